@@ -1,0 +1,1 @@
+"""The mathematics. No Qt, files, threads or plugins."""

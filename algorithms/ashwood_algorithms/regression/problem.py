@@ -1,0 +1,64 @@
+"""A regression as the fast solvers see it: one of each set of identical columns, strongest first."""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from ashwood.api import Design, Indices, RegressionData, Vector
+
+
+class Twins(NamedTuple):
+    """Column j equals sign[j] times column leader[j]."""
+
+    leader: Indices
+    sign: Vector
+
+    def average(self, values: Vector) -> Vector:
+        """Give each column the mean over its set."""
+        mean: Vector = np.bincount(self.leader, values)[self.leader] / np.bincount(self.leader)[self.leader]
+        return mean
+
+    def split(self, coefficients: Vector) -> Vector:
+        """Share each set's total effect equally."""
+        return self.sign * self.average(self.sign * coefficients)
+
+
+def find_twins(X: Design) -> Twins:
+    def compare() -> Twins:
+        # Columns that agree on two random projections agree everywhere.
+        probes = X.transposed_times(np.random.default_rng(1).standard_normal((2, X.shape[0])).T)
+        sign = np.where(probes[:, 0] < 0, -1.0, 1.0)
+        order = np.argsort(probes[:, 0] * sign, kind="stable")
+        gaps = np.abs(np.diff((probes * sign[:, None])[order], axis=0)).max(axis=1, initial=0)
+        starts = np.r_[True, gaps > 1e-6 * np.sqrt(X.squared_norms[order][1:])]
+        leader = np.empty_like(order)
+        leader[order] = order[starts][np.cumsum(starts) - 1]
+        return Twins(leader, sign * sign[leader])
+
+    return X.shared("twins", compare)
+
+
+class Problem(NamedTuple):
+    X: Design
+    y: Vector
+    dof: int
+    order: Indices  # The columns that may have an effect, in the order of a sweep.
+    scores: Vector  # X'y.
+    sigma2: float | None = None  # If it is known.
+    outside: float = 0.0  # A sum of squares that the rows of X do not show.
+    held_at_zero: int = 0  # Further columns, which count towards the prior.
+
+    @property
+    def size(self) -> int:
+        return len(self.order) + self.held_at_zero
+
+
+def strongest_first(X: Design, scores: Vector, columns: Indices) -> Indices:
+    """An order that depends on the data alone, so that the order of the table's columns cannot change a result."""
+    return columns[np.argsort(-(scores**2 / X.squared_norms)[columns])]
+
+
+def pose(data: RegressionData) -> Problem:
+    scores, leader = data.X.transposed_times(data.y), find_twins(data.X).leader
+    order = strongest_first(data.X, scores, np.flatnonzero(leader == np.arange(len(leader))))
+    return Problem(data.X, data.y, data.dof, order, scores, data.known_sigma and data.known_sigma**2)

@@ -1,0 +1,148 @@
+"""A sparse least-squares start, by adding, dropping and swapping columns.
+
+The criterion is n log RSS + k (log n + 2 log p). The search runs on the Gram matrix of a pool of promising columns,
+and the pool is renewed from the residual until the choice stands.
+"""
+
+import numpy as np
+
+from ashwood.api import Indices, Matrix, Vector
+from ashwood_algorithms.compiled import compiled
+from ashwood_algorithms.regression.problem import Problem
+
+POOL = 256
+MOST_EFFECTS = 200
+PATIENCE = 6  # Correlated columns can help only together, so look past the first useless addition.
+
+
+@compiled
+def _pivot(gram: Matrix, rows: Matrix, unexplained: Vector, chosen: Indices, count: int, column: int) -> int:
+    """Add `column` to the chosen ones or drop it, and return their new count.
+
+    For the l-th chosen column, rows[l, j] is its coefficient in the regression of column j on the chosen ones, or,
+    where j is chosen too, an entry of their inverse Gram matrix. The last column is the response.
+    """
+    size, place = len(gram), count
+    for index in range(count):
+        if chosen[index] == column:
+            place = index
+    if place == count:
+        fresh = gram[column].copy()
+        for index in range(count):
+            for j in range(size):
+                fresh[j] -= gram[column, chosen[index]] * rows[index, j]
+        pivot = unexplained[column]
+        for index in range(count):
+            fresh[chosen[index]] = -rows[index, column]
+        fresh[column] = 1.0
+        for index in range(count):
+            factor, rows[index, column] = rows[index, column] / pivot, 0.0
+            for j in range(size):
+                rows[index, j] -= factor * fresh[j]
+        for j in range(size):
+            rows[count, j] = fresh[j] / pivot
+            unexplained[j] -= fresh[j] ** 2 / pivot
+        chosen[count] = column
+        return count + 1
+    leaving, pivot = rows[place].copy(), rows[place, column]
+    for index in range(count):
+        factor = rows[index, column] / pivot
+        for j in range(size):
+            rows[index, j] -= factor * leaving[j]
+        rows[index, column] = -factor
+    for j in range(size):
+        unexplained[j] += leaving[j] ** 2 / pivot
+        rows[place, j] = rows[count - 1, j]
+    unexplained[column] = 1 / pivot
+    chosen[place] = chosen[count - 1]
+    return count - 1
+
+
+@compiled
+def _best_moves(
+    gram: Matrix, rows: Matrix, unexplained: Vector, chosen: Indices, count: int, swaps: bool
+) -> tuple[Vector, Indices]:
+    """The RSS after the best addition, drop and swap, and the columns (added, dropped, swapped in, swapped out)."""
+    last = len(gram) - 1
+    score, usable = gram[last].copy(), np.ones(last)
+    for index in range(count):
+        usable[chosen[index]] = 0.0
+        for j in range(last):
+            score[j] -= rows[index, last] * gram[chosen[index], j]
+    rss, best, columns = unexplained[last], np.full(3, np.inf), np.zeros(4, np.int64)
+    for j in range(last):
+        if usable[j] and unexplained[j] > 1e-9 * gram[j, j] and rss - score[j] ** 2 / unexplained[j] < best[0]:
+            best[0], columns[0] = rss - score[j] ** 2 / unexplained[j], j
+    for index in range(count):
+        beta, precision = rows[index, last], 1 / rows[index, chosen[index]]
+        without = rss + beta**2 * precision
+        if without < best[1]:
+            best[1], columns[1] = without, chosen[index]
+        for j in range(last if swaps else 0):
+            norm = unexplained[j] + rows[index, j] ** 2 * precision
+            after = without - (score[j] + rows[index, j] * beta * precision) ** 2 / norm
+            if after < best[2] and usable[j] and norm > 1e-9 * gram[j, j]:
+                best[2], columns[2], columns[3] = after, j, chosen[index]
+    return best, columns
+
+
+@compiled
+def _search(gram: Matrix, given: int, dof: int, penalty: float, sigma2: float, most: int) -> tuple[Indices, Vector]:
+    """Start from the first `given` columns; return the chosen ones and their coefficients. sigma2 = 0 is unknown."""
+    last = len(gram) - 1
+    rows, chosen, unexplained = np.zeros((most + 1, last + 1)), np.zeros(most + 1, np.int64), np.zeros(last + 1)
+    for j in range(last + 1):
+        unexplained[j] = gram[j, j]
+    floor, count = 1e-13 * gram[last, last], len(chosen[:0])  # A literal 0 would compile every callee twice.
+
+    def misfit(rss: float) -> float:
+        return rss / sigma2 if sigma2 else float(dof * np.log(max(rss, floor)))
+
+    for column in range(given):
+        count = _pivot(gram, rows, unexplained, chosen, count, column)
+    best_count, best_value = count, misfit(unexplained[last]) + penalty * count
+    while count < min(most, best_count + PATIENCE):
+        after, columns = _best_moves(gram, rows, unexplained, chosen, count, False)
+        if after[0] == np.inf:
+            break
+        count = _pivot(gram, rows, unexplained, chosen, count, columns[0])
+        if misfit(after[0]) + penalty * count < best_value:
+            best_count, best_value = count, misfit(after[0]) + penalty * count
+    while count > best_count:
+        count = _pivot(gram, rows, unexplained, chosen, count, chosen[count - 1])
+    for _ in range(4 * most):
+        after, columns = _best_moves(gram, rows, unexplained, chosen, count, True)
+        add = misfit(after[0]) + penalty if count < most else np.inf
+        drop, swap = misfit(after[1]) - penalty, misfit(after[2])
+        if min(add, drop, swap) > misfit(unexplained[last]) - 1e-6:
+            break
+        if swap < min(add, drop):
+            count = _pivot(gram, rows, unexplained, chosen, count, columns[3])
+        column = columns[2] if swap < min(add, drop) else columns[0] if add < drop else columns[1]
+        count = _pivot(gram, rows, unexplained, chosen, count, column)
+    return chosen[:count].copy(), rows[:count, last].copy()
+
+
+def sparse_start(problem: Problem) -> tuple[Vector, Vector]:
+    """Coefficients and their residual."""
+    X, y, order = problem.X, problem.y, problem.order
+    penalty = float(np.log(problem.dof) + 2 * np.log(problem.size))
+    most = min(len(order), problem.dof // 2, MOST_EFFECTS)
+    chosen, pool = order[:0], order[: 2 * POOL if len(order) <= 2 * POOL and len(y) <= 2000 else POOL]
+    for _ in range(8):
+        columns, gram = X.columns(pool), np.empty((len(pool) + 1, len(pool) + 1))
+        gram[:-1, :-1] = columns.T @ columns
+        gram[-1, :-1] = gram[:-1, -1] = y @ columns
+        gram[-1, -1] = y @ y + problem.outside
+        picked, coefficients = _search(gram, len(chosen), problem.dof, penalty, problem.sigma2 or 0.0, most)
+        residual = y - columns[:, picked] @ coefficients
+        settled = set(pool[picked]) == set(chosen) or len(pool) == len(order)
+        chosen = pool[picked]
+        if settled:
+            break
+        strength = (X.transposed_times(residual) ** 2 / X.squared_norms)[order]
+        fresh = np.union1d(np.argpartition(-strength, POOL // 2)[: POOL // 2], np.arange(POOL // 4))
+        pool = np.concatenate([chosen, order[fresh][~np.isin(order[fresh], chosen)]])
+    b = np.zeros(X.shape[1])
+    b[chosen] = coefficients
+    return b, residual

@@ -1,0 +1,29 @@
+"""Simulated regressions with known effects."""
+
+import numpy as np
+
+DESIGNS = {
+    "independent": (500, 10_000),
+    "equicorrelated": (500, 2_000),
+    "ar1": (1_000, 5_000),
+    "tall": (20_000, 500),
+}
+
+
+def predictors(kind, n, p, rng):
+    X = rng.standard_normal((n, p))
+    if kind == "equicorrelated":
+        X = np.sqrt(0.05) * X + np.sqrt(0.95) * rng.standard_normal((n, 1))
+    if kind == "ar1":
+        for j in range(1, p):
+            X[:, j] = 0.95 * X[:, j - 1] + np.sqrt(1 - 0.95**2) * X[:, j]
+    return X
+
+
+def response(X, effects, explained, rng):
+    """y with unit noise, and the coefficients behind it."""
+    b = np.zeros(X.shape[1])
+    b[rng.choice(len(b), effects, replace=False)] = rng.standard_normal(effects)
+    if effects:
+        b *= np.sqrt(explained / (1 - explained)) / (X @ b).std()
+    return X @ b + rng.standard_normal(len(X)), b

@@ -1,0 +1,62 @@
+"""Types that every kind of method shares."""
+
+from collections.abc import Generator, Sequence
+from dataclasses import dataclass, field
+from typing import TypeAlias, TypeVar
+
+import numpy as np
+from numpy.typing import NDArray
+
+Vector: TypeAlias = NDArray[np.float64]
+Matrix: TypeAlias = NDArray[np.float64]
+Indices: TypeAlias = NDArray[np.int64]
+
+
+class InputError(ValueError):
+    """The user's input cannot be used. The message names the cause and is shown as it stands."""
+
+
+@dataclass(frozen=True, eq=False)
+class Curve:
+    """A line to plot and save."""
+
+    x: Vector
+    y: Vector
+    x_label: str = ""
+
+
+@dataclass(frozen=True, eq=False)
+class Progress:
+    """What a method yields as it works. Every field is optional: `Progress()` only lets the host stop the run.
+
+    Each named number in `values` is plotted against `iteration`; the newest of each named curve is plotted whole.
+    """
+
+    iteration: int | None = None
+    objective: float | None = None
+    coefficients: Vector | None = None
+    values: dict[str, float] = field(default_factory=dict)
+    curves: dict[str, Curve] = field(default_factory=dict)
+    walkers: Matrix | None = None  # Positions of a few walkers, in the model's free coordinates.
+    fraction: float | None = None
+    stage: str = ""
+
+
+Result = TypeVar("Result")
+Steps: TypeAlias = Generator[Progress, None, Result]
+
+
+def finish(steps: Steps[Result]) -> Result:
+    """Run a method to its end, ignoring its progress."""
+    while True:
+        try:
+            next(steps)
+        except StopIteration as end:
+            result: Result = end.value
+            return result
+
+
+def listing(items: Sequence[object], most: int = 6) -> str:
+    """The first few items, for a message: "a, b and 7 more"."""
+    shown = ", ".join(str(item) for item in items[:most])
+    return shown if len(items) <= most else f"{shown} and {len(items) - most:,} more"

@@ -1,0 +1,141 @@
+"""A bound model as vectorised jax functions, in float64."""
+
+import threading
+from collections.abc import Callable, Iterator
+from concurrent.futures import Future, ThreadPoolExecutor
+from dataclasses import replace
+from typing import Any
+
+import numpy as np
+
+from ashwood.api import InputError, Matrix, Vector
+from ashwood.models.functions import Array, jax_backend, numpy_backend
+from ashwood.models.program import Evaluated, Program
+
+BATCH_CELLS = 2**23  # Bounds each temporary array, whatever the number of rows.
+
+
+class CompiledModel:
+    """Meets `ashwood.api.Model`. Every call is padded to one batch size, so each function compiles once."""
+
+    def __init__(self, program: Program) -> None:
+        self.program = program
+        self.names, self.cost = program.names, program.cost
+        self._batch = int(np.clip(BATCH_CELLS // self.cost, 1, 128 if self.cost < 200 else 64))
+        self._lock = threading.Lock()
+        self._compiled: list[Future[Callable[[Matrix], Array]]] = []
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return CompiledModel, (self.program,)  # Another process compiles its own copy.
+
+    def centred(self) -> "CompiledModel | None":
+        """The same model with its hierarchical normals centred, if it has any."""
+        found = any(line.is_hierarchy and line.family == "Normal" for line in self.program.lines)
+        return CompiledModel(replace(self.program, centred=True)) if found else None
+
+    def _compile(self, gradient: bool) -> Callable[[Matrix], Array]:
+        import jax
+
+        # Data are arguments: as constants they would slow the compiler, and land in its disk cache.
+        constants = self.program.constants
+        large = {index: value for index, value in enumerate(constants) if value.size > 1}
+
+        def terms(points: Array, data: dict[int, Array]) -> Array:
+            return self.program.log_terms(jax_backend(), points, [data.get(i, x) for i, x in enumerate(constants)]).T
+
+        with jax.enable_x64(True):
+            # One core beside the data beats a GPU at these batch sizes, and gives the same digits everywhere.
+            data = jax.device_put(large, jax.devices("cpu")[0])
+            function = jax.grad(lambda points, data: terms(points, data).sum()) if gradient else terms
+            with jax.default_device(jax.devices("cpu")[0]):
+                compiled = jax.jit(function).lower(np.zeros((self._batch, len(self.names))), data).compile()
+        return lambda points: compiled(points, data)
+
+    def _call(self, gradient: bool, points: Matrix) -> Matrix:
+        import jax
+
+        with self._lock:
+            if not self._compiled:  # The gradient compiles while the density is already at work.
+                compiler = ThreadPoolExecutor(1, "ashwood-compile")
+                self._compiled = [compiler.submit(self._compile, wanted) for wanted in (False, True)]
+                compiler.shutdown(wait=False)
+        function, count = self._compiled[gradient].result(), len(points)
+        padded = np.zeros((max(-(-count // self._batch), 1) * self._batch, len(self.names)))
+        padded[:count] = points
+        with jax.enable_x64(True):
+            parts = [np.asarray(function(batch)) for batch in padded.reshape(-1, self._batch, len(self.names))]
+        return np.concatenate(parts)[:count]
+
+    def log_terms(self, points: Matrix) -> tuple[Vector, Vector]:
+        terms = self._call(False, points)
+        prior, likelihood = np.where(np.isfinite(terms), terms, -np.inf).T
+        return prior, likelihood
+
+    def log_density(self, points: Matrix) -> Vector:
+        prior, likelihood = self.log_terms(points)
+        return prior + likelihood
+
+    def gradient(self, points: Matrix) -> Matrix:
+        return self._call(True, points)
+
+    def steps(self, points: Matrix, from_cube: bool = False) -> Iterator[Evaluated]:
+        """Evaluate line by line with NumPy, which needs no compiling."""
+        lines = self.program.evaluate(numpy_backend(), points, from_cube=from_cube)
+        while True:
+            with np.errstate(all="ignore"):
+                step = next(lines, None)
+            if step is None:
+                return
+            yield step
+
+    def _priors(self, points: Matrix, from_cube: bool) -> Matrix:
+        result, left = np.empty(points.shape), len(self.names)
+        for step in self.steps(points, from_cube) if left else ():
+            if step.line.kind == "prior":
+                result[:, step.line.start : step.line.start + step.line.length] = step.free if from_cube else step.value
+                if not (left := left - step.line.length):
+                    break
+        return result
+
+    def _in_batches(self, points: Matrix, from_cube: bool) -> Matrix:
+        pieces = np.array_split(points, len(points) * self.cost // BATCH_CELLS + 1)
+        return np.concatenate([self._priors(piece, from_cube) for piece in pieces])
+
+    def from_unit_cube(self, cube: Matrix) -> Matrix:
+        return np.clip(np.nan_to_num(self._in_batches(cube, from_cube=True)), -1e100, 1e100)
+
+    def to_parameters(self, points: Matrix) -> Matrix:
+        return self._in_batches(points, from_cube=False)
+
+    def exact_ln_z(self) -> float:
+        """Of a model with no parameters."""
+        ln_z = sum(float(step.log_density.sum()) for step in self.steps(np.zeros((1, 0))))
+        if not np.isfinite(ln_z):
+            raise InputError(f"The model's log likelihood is {ln_z}, so it has no evidence.")
+        return ln_z
+
+    def undefined_region(self) -> str | None:
+        """Where and how often the model gives NaN under its prior."""
+        count = int(np.clip(BATCH_CELLS // 8 // self.cost, 16, 1024))
+        points = self.from_unit_cube(np.random.default_rng(0).random((count, len(self.names))))
+        undefined, lines = np.zeros(count, bool), []
+        for step in self.steps(points):
+            values = step.value if step.log_density is None else step.log_density
+            fresh = ~undefined & np.isnan(values).any(axis=1)
+            if fresh.any():
+                lines.append(step.line.number)
+            if step.log_density is not None:
+                undefined |= fresh | np.isposinf(values).any(axis=1)
+        if not undefined.any():
+            return None
+        where = f"Line {lines[0]}" if lines else "The model"
+        if undefined.all():
+            return f"{where} is undefined (NaN) at all of {count:,} draws from the prior."
+        parameters = self.to_parameters(points)
+        ranks = parameters.argsort(axis=0).argsort(axis=0)
+        culprit = int(np.argmax(np.abs(ranks[undefined].mean(axis=0) - ranks[~undefined].mean(axis=0))))
+        low, high = np.sort(parameters[undefined, culprit])[[0, -1]]
+        return (
+            f"{where} is undefined (NaN) over {undefined.mean():.1%} of the prior, where {self.names[culprit]} lies "
+            f"between {low:.3g} and {high:.3g}. That part counts as zero likelihood, which lowers ln Z."
+        )

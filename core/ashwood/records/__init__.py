@@ -1,0 +1,1 @@
+"""Plain data: requests, results, runs and sessions."""

@@ -1,0 +1,50 @@
+"""What the window, the command line and Python all ask the engine for."""
+
+from dataclasses import dataclass, field
+from typing import Any, Literal
+
+from ashwood.api import ChainReading, option
+
+
+@dataclass(frozen=True)
+class Roles:
+    """What each column of a table does in a regression."""
+
+    response: str = ""
+    predictors: tuple[str, ...] | None = None  # None: every numeric column that has no other role.
+    covariates: tuple[str, ...] = ()
+    errors: str = ""  # Each row's known noise sd.
+    weights: str = ""  # Each row's relative precision.
+    id: str = ""
+    ignored: tuple[str, ...] = ()
+    missing: Literal["mean", "drop"] = option("mean", "Fill a missing predictor with its mean, or drop the row.")
+    intercept: bool = option(True, "Fit a constant term, without shrinkage.")
+    standardize: bool = option(True, "Scale the predictors and the response, so that units do not matter.")
+
+
+@dataclass(frozen=True)
+class ModelText:
+    id: str
+    name: str
+    text: str
+    table: str = ""  # The id of a data set, if the model has one.
+
+
+@dataclass(frozen=True)
+class Request:
+    """Everything that a run is made from, but for the table itself. Exactly one of roles, model and reading is set."""
+
+    method: str
+    options: dict[str, Any] = field(default_factory=dict)
+    seed: int = 0
+    table: str = ""
+    roles: Roles | None = None
+    folds: int = 0
+    earlier: dict[str, float] = field(default_factory=dict)  # Coefficients to start from.
+    model: ModelText | None = None
+    prior_width: float = 1.0
+    reading: ChainReading | None = None
+
+    @property
+    def is_regression(self) -> bool:
+        return self.roles is not None

@@ -1,0 +1,141 @@
+"""Results, in the user's units. NaN marks a value that does not exist."""
+
+from dataclasses import dataclass, field
+from functools import cached_property
+from typing import Any
+
+from numpy.typing import NDArray
+
+from ashwood.api import Covariance, Curve, Diagnostic, Indices, Matrix, Vector, Verdict
+
+
+@dataclass(frozen=True, eq=False)
+class Terms:
+    """Columns of a table as columns of a matrix. Text becomes one indicator for each of its `levels`."""
+
+    columns: tuple[str, ...]
+    levels: dict[str, tuple[str, ...]] = field(default_factory=dict)
+    baselines: dict[str, str] = field(default_factory=dict)  # The level that has no indicator.
+
+    @cached_property
+    def names(self) -> tuple[str, ...]:
+        if not self.levels:
+            return self.columns
+        expanded = ([f"{c}={level}" for level in self.levels[c]] if c in self.levels else [c] for c in self.columns)
+        return tuple(name for names in expanded for name in names)
+
+
+@dataclass(frozen=True, eq=False)
+class Adjustment:
+    """How the intercept and covariates Z enter: y = mean + (z - z_mean) gamma + (x - x_mean - (z - z_mean) C) b."""
+
+    predictors: Terms
+    covariates: Terms
+    intercept: bool
+    y_mean: float
+    x_means: Vector  # Also what fills a missing value.
+    z_means: Vector
+    gamma: Vector
+    loadings: Matrix  # C
+    z_covariance: Matrix  # Of gamma, over the noise variance.
+    rows: int
+    dof: int
+    weight_scale: float = 1.0  # The mean weight, or mean precision, of the rows.
+
+
+@dataclass(frozen=True, eq=False)
+class Observed:
+    """One value for each row that was fitted."""
+
+    rows: Indices
+    observed: Vector
+    fitted: Vector
+    noise: Vector  # Each row's noise sd over `residual_sd`.
+    held_out: Vector | None = None  # Predicted by the fold that did not see the row.
+
+
+@dataclass(frozen=True, eq=False)
+class CrossValidation:
+    key: str  # Equal for runs on the same folds of the same observations.
+    squared_errors: Vector  # Mean of each fold.
+    rmse: float
+    rmse_error: float
+    variance_explained: float
+
+
+@dataclass(frozen=True, eq=False)
+class Prediction:
+    values: Vector
+    intervals: Matrix  # 95%, for a new observation.
+    warnings: tuple[str, ...] = ()
+
+
+@dataclass(frozen=True, eq=False)
+class RegressionResult:
+    adjustment: Adjustment
+    mean: Vector
+    sd: Vector
+    interval: Matrix
+    pip: Vector
+    lfsr: Vector
+    raw: Vector  # Least squares for each column, given the others' shrunken values.
+    scales: Vector  # The effect of one sd of each predictor, in sds of the response, is mean * scales.
+    ridge: Vector | None
+    covariance: Covariance | None
+    credible_sets: tuple[tuple[int, ...], ...]
+    covariate_mean: Vector
+    covariate_sd: Vector
+    intercept: float
+    intercept_sd: float
+    residual_sd: float
+    rmse: float
+    variance_explained: float
+    objective: float
+    iterations: int
+    prior: Matrix | None
+    values: dict[str, float]
+    curves: dict[str, Curve]
+    observed: Observed | None
+    cross_validation: CrossValidation | None = None
+    prediction: Prediction | None = None
+
+    @property
+    def names(self) -> tuple[str, ...]:
+        return self.adjustment.predictors.names
+
+
+@dataclass(frozen=True, eq=False)
+class StoredChain:
+    """A chain that Ashwood sampled, with all that is needed to extend it."""
+
+    points: NDArray[Any]  # steps x walkers x free coordinates
+    log_density: Matrix
+    burn_in: int
+    proposal: dict[str, NDArray[Any]]
+    centred: bool
+    check_ln_z: float  # From importance sampling, apart from the chain.
+    check_error: float
+    diagnostics: tuple[Diagnostic, ...]  # Of the search for the posterior.
+
+
+@dataclass(frozen=True, eq=False)
+class EvidenceResult:
+    ln_z: float
+    error: float
+    error_range: tuple[float, float]  # Below and above.
+    verdict: Verdict
+    diagnostics: tuple[Diagnostic, ...] = ()
+    names: tuple[str, ...] = ()
+    summary: Matrix | None = None  # For each parameter: mean, sd, and the 2.5%, 50% and 97.5% points.
+    posterior: Matrix | None = None  # A few thousand draws.
+    free_posterior: Matrix | None = None  # The first of them in free coordinates, for predictive curves.
+    target: Matrix | None = None
+    per_chain: Vector | None = None
+    chain: StoredChain | None = None
+    state: dict[str, NDArray[Any]] = field(default_factory=dict)
+    values: dict[str, float] = field(default_factory=dict)
+    curves: dict[str, Curve] = field(default_factory=dict)
+    observations: str = ""  # A digest of the observed values; empty where the model does not name them.
+    rows: str = ""  # A digest of which rows of which table were used.
+    normalized: bool = True
+    suggested: dict[str, Any] = field(default_factory=dict)  # Changes to a chain's reading that would mend it.

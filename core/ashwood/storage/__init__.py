@@ -1,0 +1,1 @@
+"""Tables in, sessions in and out, and exports."""

@@ -1,0 +1,95 @@
+"""Numbers as people write them."""
+
+import re
+from collections.abc import Iterable
+from typing import Literal, TypeAlias
+
+Decimal: TypeAlias = Literal["point", "comma"]
+
+MISSING = frozenset(
+    {
+        "",
+        "na",
+        "n/a",
+        "n.a.",
+        "n.a",
+        "nan",
+        "-nan",
+        "<na>",
+        "#n/a",
+        "#na",
+        "#nv",
+        "null",
+        "\\n",
+        ".",
+        "-",
+        "--",
+        "–",
+        "—",
+        "?",
+    }
+)
+# In a column of text these may be real categories.
+MISSING_AMONG_NUMBERS = MISSING | {"none", "missing", "nd", "n.d.", "nil", "k.a.", "..", "...", "---"}
+TRUTH_VALUES = {"true": 1.0, "false": 0.0}
+CURRENCIES = "$€£¥"
+
+_SIGNS = str.maketrans({"−": "-", "–": "-", "\u00a0": " ", "\u202f": " ", "\u2009": " ", "’": " ", "'": " "})
+
+
+def _pattern(decimal: str, group: str) -> re.Pattern[str]:
+    whole = rf"(?:[0-9]+|[1-9][0-9]{{0,2}}(?:[{group} ][0-9]{{3}})+|[1-9][0-9]?(?:{re.escape(group)}[0-9]{{2}})+[{group}][0-9]{{3}})"
+    return re.compile(rf"[-+]?(?:(?:{whole}(?:[{decimal}][0-9]*)?|[{decimal}][0-9]+)(?:[ed][-+]?[0-9]+)?|inf|infinity)")
+
+
+_PATTERNS: dict[Decimal, re.Pattern[str]] = {"point": _pattern(".", ","), "comma": _pattern(",", ".")}
+_PLAIN = {"point": str.maketrans("d", "e", ", "), "comma": str.maketrans("d,", "e.", ". ")}
+
+
+def _bare(cell: str) -> tuple[str, bool]:
+    """The number without its trimmings, and whether it was a percentage."""
+    text = cell.strip().lower().translate(_SIGNS).strip()
+    if text.startswith('="') and text.endswith('"'):
+        text = text[2:-1]
+    if text.startswith("(") and text.endswith(")") and not text[1:-1].isdigit():  # An accountant's negative.
+        text = "-" + text[1:-1]
+    sign = "-" if text.startswith("-") and text[1:2] in CURRENCIES else ""
+    return sign + text.removeprefix(sign).removesuffix("%").strip(CURRENCIES + " "), text.endswith("%")
+
+
+def to_number(cell: str, decimal: Decimal) -> float | None:
+    """NaN for a missing value; None for text."""
+    word = cell.strip().lower()
+    if word in MISSING_AMONG_NUMBERS:
+        return float("nan")
+    text, percent = _bare(cell)
+    if not _PATTERNS[decimal].fullmatch(text):
+        return TRUTH_VALUES.get(word)
+    text = text.translate(_PLAIN[decimal])
+    if percent and "e" not in text and "i" not in text:
+        return float(text + "e-2")  # Rounds once, so that 7.1% is exactly 0.071.
+    return float(text) / (100 if percent else 1)
+
+
+def is_number(cell: str) -> bool:
+    text = _bare(cell)[0]
+    return any(pattern.fullmatch(text) for pattern in _PATTERNS.values()) or text in TRUTH_VALUES
+
+
+def is_missing(cell: str) -> bool:
+    return cell.strip().lower() in MISSING_AMONG_NUMBERS
+
+
+def decimal_evidence(cells: Iterable[str]) -> tuple[set[Decimal], str | None]:
+    """The marks that some cell proves to be decimal, and a cell such as 1,375 that could be read both ways."""
+    proven: set[Decimal] = set()
+    ambiguous = None
+    for cell in cells:
+        if "," in cell or "." in cell:
+            text = _bare(cell)[0]
+            readings = {mark for mark, pattern in _PATTERNS.items() if pattern.fullmatch(text)}
+            if len(readings) == 1:
+                proven |= readings
+            elif readings:
+                ambiguous = ambiguous or cell.strip()
+    return proven, ambiguous
