@@ -1,0 +1,18 @@
+"""Which predictors matter, and which model do the data support? See docs/python.md."""
+
+from typing import TYPE_CHECKING, Any
+
+if TYPE_CHECKING:
+    from ashwood.api import InputError
+    from ashwood.library import compare, evidence, evidence_from_chain, fit, open_session, read_table
+
+__all__ = ["InputError", "compare", "evidence", "evidence_from_chain", "fit", "open_session", "read_table"]
+
+
+def __getattr__(name: str) -> Any:
+    """On first use, so that the command's help and a plugin's process start quickly."""
+    if name not in __all__:
+        raise AttributeError(f"module 'ashwood' has no attribute {name!r}")
+    from ashwood import library
+
+    return getattr(library, name)

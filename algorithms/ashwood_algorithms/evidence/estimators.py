@@ -11,13 +11,13 @@ from ashwood_algorithms.evidence.mixture import Mixture, fit_mixture, log_sum
 from ashwood_algorithms.evidence.moves import evaluate, prior_draws, resample
 from ashwood_algorithms.evidence.survey import agreement, budget, survey
 
-WANTED_ERROR = 0.0012
+WANTED_ERROR, LARGEST_ERROR = 0.0012, 0.01
 
 
 def learn_target(chain: Chain, training_share: float, rng: np.random.Generator) -> Steps[tuple[Mixture, Chain]]:
     """A mixture fitted to some chains, and the chains that it has not seen."""
     dimension = chain.points.shape[1]
-    most = max(6000, 20 * dimension**2) if chain.proposal else max(20_000, 20 * dimension**2)
+    most = max(6000 if chain.proposal else 12_000, 20 * dimension**2)
     training, others = harmonic.split(chain, training_share, most)
     yield Progress(stage="Learning the target")
     if chain.proposal:
@@ -25,7 +25,7 @@ def learn_target(chain: Chain, training_share: float, rng: np.random.Generator) 
     return (yield from fit_mixture(training.points, rng, patience=3, steps=10)), others
 
 
-def _log_target(target: Mixture, chain: Chain, mass: float) -> Steps[Vector]:
+def log_target(target: Mixture, chain: Chain, mass: float) -> Steps[Vector]:
     pieces = []
     for start in range(0, len(chain.points), 2**14):
         pieces.append(target.log_density_within(chain.points[start : start + 2**14], mass))
@@ -35,31 +35,16 @@ def _log_target(target: Mixture, chain: Chain, mass: float) -> Steps[Vector]:
 
 def harmonic_mixture(chain: Chain, training_share: float, mass: float, rng: np.random.Generator) -> Steps[Estimate]:
     target, others = yield from learn_target(chain, training_share, rng)
-    log_target = yield from _log_target(target, others, mass)
+    logs = yield from log_target(target, others, mass)
     drawn = target.draw_within(rng, harmonic.SHOWN_DRAWS, mass)
-    result = harmonic.estimate(log_target, others, drawn, "Run a longer chain, or lower the target's mass.")
-    if chain.proposal:
-        return result
-    # With no model to check against, a narrower target shows whether the wide one spills outside the support.
-    core = harmonic.statistics(
-        (yield from _log_target(target, others, mass / 2)) - others.log_density, others.chain, others.weights
-    )
-    gap = float(result.ln_z + core.ln_rho)
-    spill = Diagnostic(
-        "Gap to a narrower target",
-        gap,
-        abs(gap) < 3.5 * np.sqrt(core.variance) + 0.005,
-        "Cutting the target to its core should not change the estimate.",
-        "The target may reach where the posterior is zero. Declare the bounds, or reparameterise a constraint away.",
-    )
-    return replace(result, diagnostics=(*result.diagnostics, spill))
+    return harmonic.estimate(logs, others, drawn, "Run a longer chain, or lower the target's mass.")
 
 
 def automatic(model: Model, chain: Chain, rng: np.random.Generator) -> Steps[Estimate]:
     """Importance sampling gives the number; the harmonic mean, which fails in the opposite direction, checks it."""
     target, others = yield from learn_target(chain, 0.5, rng)
     check = harmonic.estimate(
-        (yield from _log_target(target, others, 0.9)), others, target.draw_within(rng, 2000, 0.9), "Run a longer chain."
+        (yield from log_target(target, others, 0.9)), others, target.draw_within(rng, 2000, 0.9), "Run a longer chain."
     )
     proposal = Mixture.of(**chain.proposal)
     if len(model.names) <= 16:  # In more dimensions a short chain teaches less than the peak's curvature did.
@@ -74,6 +59,13 @@ def automatic(model: Model, chain: Chain, rng: np.random.Generator) -> Steps[Est
     diagnostics = (
         agreement(draws.ln_z, draws.error, check.ln_z, check.error, "the harmonic mean"),
         *draws.diagnostics(),
+        Diagnostic(
+            "Precision",
+            draws.error,
+            draws.error < LARGEST_ERROR,
+            f"The error of ln Z. Above {LARGEST_ERROR}, the proposal fits too poorly for that error to be believed.",
+            "Narrow the priors, or reparameterise to remove curved ridges.",
+        ),
         *(replace(diagnostic, advisory=True) for diagnostic in check.diagnostics),
     )
     values = {"harmonic mean ln Z": check.ln_z, "harmonic mean error": check.error, "importance draws": count}
@@ -112,10 +104,7 @@ def sequential(model: Model, particles: int, repeats: int, rng: np.random.Genera
         yield Progress(count, values={"ln Z": ln_z}, fraction=count / repeats, stage="Repeating the tempering")
     with np.errstate(invalid="ignore"):
         error = float(np.exp(estimates - ln_z).std(ddof=1) / np.sqrt(repeats))
-    other = yield from survey(model, rng)
-    check = agreement(ln_z, error, other.draws.ln_z, other.draws.error, "importance sampling")
-    check = replace(check, advice="Use more particles, or the automatic estimator.")
-    return Estimate(ln_z, error, None, (check, *other.diagnostics), estimates, np.concatenate(posterior))
+    return Estimate(ln_z, error, per_chain=estimates, posterior=np.concatenate(posterior))
 
 
 def laplace(model: Model, rng: np.random.Generator) -> Steps[Estimate]:
@@ -134,7 +123,7 @@ def laplace(model: Model, rng: np.random.Generator) -> Steps[Estimate]:
     return Estimate(
         found.modes.ln_z,
         float(np.hypot(gap, found.draws.error)),
-        diagnostics=(approximation, *found.diagnostics),
+        diagnostics=(approximation,),
         posterior=found.draws.cloud.points[resample(found.draws.log_weights, 4000, rng)],
         target=found.modes.mixture.draw_within(rng, harmonic.SHOWN_DRAWS, 0.999),
     )

@@ -95,10 +95,10 @@ class Mixture(NamedTuple):
         distances, edge = self.distances(points), special.chdtri(points.shape[1], 1 - mass)
         return log_sum(np.where(distances < edge, self.log_peaks - 0.5 * distances, -np.inf)) - float(np.log(mass))
 
-    def log_heavy_density(self, points: Matrix) -> Vector:
+    def log_heavy_density(self, points: Matrix, share: float = HEAVY_SHARE) -> Vector:
         distances, half = self.distances(points), points.shape[1] / 2
-        gaussian = np.log1p(-HEAVY_SHARE) - 0.5 * distances
-        student = np.log(HEAVY_SHARE) + special.gammaln(half + 1) - (half + 1) * np.log1p(distances / 2)
+        gaussian = np.log1p(-share) - 0.5 * distances
+        student = np.log(share) + special.gammaln(half + 1) - (half + 1) * np.log1p(distances / 2)
         return log_sum(np.concatenate([self.log_peaks + gaussian, self.log_peaks + student]))
 
     def place(self, z: Matrix, choice: Vector) -> Matrix:

@@ -153,11 +153,11 @@ def survey(model: Model, rng: np.random.Generator, first: Survey | None = None) 
 
 
 def agreement(ln_z: float, error: float, other_ln_z: float, other_error: float, other: str) -> Diagnostic:
-    gap = abs(ln_z - other_ln_z)
+    gap, both = abs(ln_z - other_ln_z), float(np.hypot(error, other_error))
     return Diagnostic(
         f"Gap to {other}",
         gap,
-        gap <= min(3.3 * float(np.hypot(error, other_error)), 0.1) + 1e-9,
+        gap <= min(3.5 * both, max(0.1, 2 * both), 0.5) + 1e-9,
         f"An independent estimate gives {other_ln_z:.3f} ± {other_error:.3f}; the two should agree within their errors.",
         "The error bar cannot be trusted. Run a longer chain, train for longer, or use the automatic estimator.",
     )

@@ -10,7 +10,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from ashwood.api import Covariance, Design, Indices, Matrix, Vector
+from ashwood.api import Covariance, DenseDesign, Design, Indices, Matrix, Vector
 
 SLAB_CELLS = 2**23
 MOST_JOINT_COLUMNS = 300
@@ -55,13 +55,12 @@ class Spectrum:
 def spectrum(X: Design) -> Spectrum:
     def decompose() -> Spectrum:
         n, p = X.shape
-        if wide := n <= p:
-            gram = np.zeros((n, n))
-            for _, block, _ in X.blocks(np.arange(p)):
+        gram, wide = np.zeros((min(n, p), min(n, p))), n <= p
+        whole = [(np.arange(p), X.dense())] if isinstance(X, DenseDesign) else None
+        for columns, block in whole or ((indices, X.columns(indices)) for indices in slabs(X)):
+            if wide:
                 gram += block @ block.T
-        else:
-            gram = np.zeros((p, p))
-            for columns, block, _ in X.blocks(np.arange(p)):
+            else:
                 gram[:, columns] = X.transposed_times(block)
         values, vectors = np.linalg.eigh(gram)
         first = int(np.searchsorted(values, values[-1] * len(values) * np.finfo(float).eps))

@@ -16,7 +16,7 @@ from ashwood.api.hooks import (
     hookimpl,
 )
 from ashwood.api.options import NoOptions, option
-from ashwood.api.regression import Covariance, DenseDesign, Design, Fit, Outcome, RegressionData
+from ashwood.api.regression import Covariance, DenseDesign, Design, Fit, Outcome, RegressionData, SharedWork
 from ashwood.api.tables import MISSING_WHOLE, Genome, ImportSettings, Table, TableReader
 
 __all__ = [
@@ -48,6 +48,7 @@ __all__ = [
     "Progress",
     "Reader",
     "RegressionData",
+    "SharedWork",
     "Simulator",
     "Solver",
     "Steps",

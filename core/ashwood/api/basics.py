@@ -1,6 +1,7 @@
 """Types that every kind of method shares."""
 
-from collections.abc import Generator, Sequence
+from collections.abc import Callable, Generator, Sequence
+from contextlib import closing
 from dataclasses import dataclass, field
 from typing import TypeAlias, TypeVar
 
@@ -46,14 +47,16 @@ Result = TypeVar("Result")
 Steps: TypeAlias = Generator[Progress, None, Result]
 
 
-def finish(steps: Steps[Result]) -> Result:
-    """Run a method to its end, ignoring its progress."""
-    while True:
-        try:
-            next(steps)
-        except StopIteration as end:
-            result: Result = end.value
-            return result
+def finish(steps: Steps[Result], listen: Callable[[Progress], object] = lambda _: None) -> Result:
+    """Run a method to its end. `listen` hears its progress, and may raise to stop it."""
+    with closing(steps):
+        while True:
+            try:
+                progress = next(steps)
+            except StopIteration as end:
+                result: Result = end.value
+                return result
+            listen(progress)
 
 
 def listing(items: Sequence[object], most: int = 6) -> str:

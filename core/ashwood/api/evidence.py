@@ -61,7 +61,7 @@ class Chain:
     chain: Indices  # Sorted, from 0; within a chain the draws are in order.
     weights: Vector | None = None
     effective_size: float = 0.0
-    # For a chain that Ashwood sampled, the Gaussian mixture that it proposed from: "weights", "means", "factors".
+    # A Gaussian mixture that roughly fits the posterior: its "weights", "means" and Cholesky "factors".
     proposal: dict[str, NDArray[Any]] = field(default_factory=dict)
 
 

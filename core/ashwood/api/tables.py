@@ -122,5 +122,8 @@ class TableReader(Protocol):
     def frame(self, frame: Any, settings: ImportSettings) -> Table:
         """Convert a pandas DataFrame."""
 
+    def datasets(self, file: Any) -> dict[str, Any]:
+        """The datasets of an open h5py file, by path. Refuses a file that reaches outside itself."""
+
     def check_size(self, rows: int, columns: int, bytes_per_cell: int = 8) -> None:
         """Refuse a table that is past Ashwood's limits or this machine's memory."""

@@ -51,14 +51,19 @@ class CompiledModel:
                 compiled = jax.jit(function).lower(np.zeros((self._batch, len(self.names))), data).compile()
         return lambda points: compiled(points, data)
 
-    def _call(self, gradient: bool, points: Matrix) -> Matrix:
-        import jax
-
+    def start_compiling(self) -> None:
+        """In the background. The gradient compiles while the density is already at work."""
         with self._lock:
-            if not self._compiled:  # The gradient compiles while the density is already at work.
+            if not self._compiled:
                 compiler = ThreadPoolExecutor(1, "ashwood-compile")
                 self._compiled = [compiler.submit(self._compile, wanted) for wanted in (False, True)]
                 compiler.shutdown(wait=False)
+
+    def _call(self, gradient: bool, points: Matrix) -> Matrix:
+        self.start_compiling()
+        self._compiled[gradient].result()  # Two threads must not import jax at once.
+        import jax
+
         function, count = self._compiled[gradient].result(), len(points)
         padded = np.zeros((max(-(-count // self._batch), 1) * self._batch, len(self.names)))
         padded[:count] = points
@@ -107,6 +112,20 @@ class CompiledModel:
     def to_parameters(self, points: Matrix) -> Matrix:
         return self._in_batches(points, from_cube=False)
 
+    def log_jacobian(self, points: Matrix) -> Vector:
+        """log |d parameters / d points|."""
+        totals = []
+        for piece in np.array_split(points, len(points) * self.cost // BATCH_CELLS + 1):
+            priors = [step for step in self.steps(piece) if step.line.kind == "prior" and step.distribution]
+            totals.append(
+                sum(
+                    (step.log_density - step.distribution.log_density(step.value)).sum(axis=1)
+                    for step in priors
+                    if step.distribution
+                )
+            )
+        return np.concatenate(totals)
+
     def exact_ln_z(self) -> float:
         """Of a model with no parameters."""
         ln_z = sum(float(step.log_density.sum()) for step in self.steps(np.zeros((1, 0))))
@@ -114,8 +133,8 @@ class CompiledModel:
             raise InputError(f"The model's log likelihood is {ln_z}, so it has no evidence.")
         return ln_z
 
-    def undefined_region(self) -> str | None:
-        """Where and how often the model gives NaN under its prior."""
+    def undefined_region(self) -> tuple[str, bool]:
+        """Where and how often the model gives NaN under its prior (empty if never), and whether that is everywhere."""
         count = int(np.clip(BATCH_CELLS // 8 // self.cost, 16, 1024))
         points = self.from_unit_cube(np.random.default_rng(0).random((count, len(self.names))))
         undefined, lines = np.zeros(count, bool), []
@@ -127,10 +146,10 @@ class CompiledModel:
             if step.log_density is not None:
                 undefined |= fresh | np.isposinf(values).any(axis=1)
         if not undefined.any():
-            return None
+            return "", False
         where = f"Line {lines[0]}" if lines else "The model"
         if undefined.all():
-            return f"{where} is undefined (NaN) at all of {count:,} draws from the prior."
+            return f"{where} is undefined (NaN) at all of {count:,} draws from the prior.", True
         parameters = self.to_parameters(points)
         ranks = parameters.argsort(axis=0).argsort(axis=0)
         culprit = int(np.argmax(np.abs(ranks[undefined].mean(axis=0) - ranks[~undefined].mean(axis=0))))
@@ -138,4 +157,4 @@ class CompiledModel:
         return (
             f"{where} is undefined (NaN) over {undefined.mean():.1%} of the prior, where {self.names[culprit]} lies "
             f"between {low:.3g} and {high:.3g}. That part counts as zero likelihood, which lowers ln Z."
-        )
+        ), False

@@ -119,6 +119,20 @@ class StoredChain:
 
 
 @dataclass(frozen=True, eq=False)
+class Predictive:
+    """A model's curves over its data, at up to a few thousand rows in order of x."""
+
+    x_label: str
+    y_label: str
+    rows: Indices
+    x: Vector
+    y: Vector
+    errors: Vector
+    band: Matrix  # The 2.5%, 50% and 97.5% points of the curve, one to a row.
+    curves: Matrix  # A few draws of it.
+
+
+@dataclass(frozen=True, eq=False)
 class EvidenceResult:
     ln_z: float
     error: float
@@ -128,7 +142,7 @@ class EvidenceResult:
     names: tuple[str, ...] = ()
     summary: Matrix | None = None  # For each parameter: mean, sd, and the 2.5%, 50% and 97.5% points.
     posterior: Matrix | None = None  # A few thousand draws.
-    free_posterior: Matrix | None = None  # The first of them in free coordinates, for predictive curves.
+    predictive: Predictive | None = None
     target: Matrix | None = None
     per_chain: Vector | None = None
     chain: StoredChain | None = None

@@ -19,6 +19,7 @@ def merged(ours: Session, theirs: Session) -> Session:
         ours.models | theirs.models | ours.models,
         ours.runs | theirs.runs | ours.runs,
         theirs.prior_odds | ours.prior_odds,
+        theirs.truths | ours.truths,
         notes,
     )
 
@@ -26,7 +27,7 @@ def merged(ours: Session, theirs: Session) -> Session:
 def _run_without_data(run: Run) -> Run:
     run = replace(run, warnings=tuple(warning.partition(BEFORE_IDS)[0] for warning in run.warnings))
     if not run.request.is_regression:
-        return run
+        return replace(run, evidence=run.evidence and replace(run.evidence, predictive=None))
 
     def safe(curves: dict[str, Curve]) -> dict[str, Curve]:
         """A solver's own curve could hold anything, so only histories of a single number stay."""
@@ -40,7 +41,7 @@ def _run_without_data(run: Run) -> Run:
 def without_data(session: Session) -> Session:
     """Leave out every per-row value. Failed runs go too, since their messages may quote cells."""
     tables = {
-        key: replace(data, table=None, truth=data.truth and replace(data.truth, mean=None))
+        key: replace(data, table=None, stripped_genome=data.genome, truth=data.truth and replace(data.truth, mean=None))
         for key, data in session.tables.items()
     }
     runs = {key: _run_without_data(run) for key, run in session.runs.items() if run.status != "failed"}

@@ -41,5 +41,10 @@ class Reading:
 
         return table_from_frame(frame, settings)
 
+    def datasets(self, file: Any) -> dict[str, Any]:
+        from ashwood.storage.hdf5 import own_datasets
+
+        return own_datasets(file, compressed=True)
+
     def check_size(self, rows: int, columns: int, bytes_per_cell: int = 8) -> None:
         limits.check_size(rows, columns, bytes_per_cell)

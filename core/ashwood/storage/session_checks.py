@@ -42,7 +42,7 @@ def _check_regression(result: RegressionResult) -> None:
 
 def _check_evidence(result: EvidenceResult) -> None:
     d = len(result.names)
-    draws = (result.posterior, result.free_posterior, result.target)
+    draws = (result.posterior, result.target)
     _require(all(item is None or item.shape[1:] == (d,) for item in draws), "a run's draws")
     if chain := result.chain:
         k = len(chain.proposal["weights"])

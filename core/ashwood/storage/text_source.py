@@ -83,3 +83,15 @@ def _row_end(piece: bytes, following: bytes) -> int | None:
         if quotes % 2 == 0:
             return end
     return None if following else 0
+
+
+def read_text(path: Path, most_bytes: int = 2**20) -> str:
+    """A small text file, such as a model."""
+    try:
+        if path.stat().st_size > most_bytes:
+            raise InputError(f"It has more than {most_bytes:,} bytes, so it is not a model.")
+        return b"".join(TextSource(path.read_bytes(), None).pieces(most_bytes)).decode()
+    except InputError as error:
+        raise InputError(f"{path.name}: {error}") from error
+    except OSError as error:
+        raise InputError(f"{path} cannot be read: {error.strerror}.") from error

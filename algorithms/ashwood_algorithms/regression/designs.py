@@ -1,0 +1,205 @@
+"""Builds a design from stored columns: filled, centred, weighted, freed of covariates and scaled."""
+
+from collections.abc import Iterator
+from typing import Any, NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+from ashwood.api import MISSING_WHOLE, DenseDesign, Design, Indices, Matrix, Progress, SharedWork, Steps, Vector
+from ashwood_algorithms.compiled import compiled
+
+PIECE_CELLS = 2**17  # Stays in a core's cache.
+MOST_DENSE_BYTES = 2**27  # Beyond this, columns of bytes are decoded as they are needed.
+EXPLAINED = 1e-10  # Of a column's variance, left by the covariates.
+
+
+@compiled
+def _gather(block: NDArray[Any], rows: Indices, slots: Indices, places: Indices, maps: Matrix, out: Matrix) -> None:
+    """Row k of `maps` is a column's (fill, offset, factor); `out` holds one column to a row."""
+    missing = MISSING_WHOLE if block.itemsize == 1 else np.nan
+    tile = len(rows) if block.strides[0] == block.itemsize else 32  # Across a row-major block, a few rows at a time.
+    for start in range(0, len(rows), tile):
+        some = rows[start : start + tile]
+        for k in range(len(slots)):
+            source, target = block[:, slots[k]], out[places[k], start : start + tile]
+            fill, offset, factor = maps[places[k], 0], maps[places[k], 1], maps[places[k], 2]
+            if len(some) == len(source):  # Every row, which vectorises.
+                for i in range(len(some)):
+                    value = np.float64(source[i])
+                    target[i] = ((fill if value == missing or value != value else value) - offset) * factor
+            else:
+                for i in range(len(some)):
+                    value = np.float64(source[some[i]])
+                    target[i] = ((fill if value == missing or value != value else value) - offset) * factor
+
+
+@compiled
+def _centre(columns: Matrix, roots: Vector, intercept: bool) -> Matrix:
+    """Fill, centre and weight each row in place. Returns their means, sums of squares and counts of gaps."""
+    found = np.zeros((3, len(columns)))
+    for k in range(len(columns)):
+        column, first = columns[k], 0.0
+        for value in column:
+            if value == value:
+                first = value  # Measuring from one of the values makes a constant column exactly zero.
+                break
+        total = weight = gaps = squares = 0.0
+        for i in range(len(column)):
+            column[i] -= first
+        for i in range(len(column)):
+            seen = column[i] == column[i]
+            total += roots[i] ** 2 * column[i] if seen else 0.0
+            weight += roots[i] ** 2 if seen else 0.0
+            gaps += 0.0 if seen else 1.0
+        mean = total / weight if weight else 0.0
+        offset = mean if intercept else -first
+        for i in range(len(column)):
+            column[i] = ((column[i] if column[i] == column[i] else mean) - offset) * roots[i]
+            squares += column[i] ** 2
+        found[0, k], found[1, k], found[2, k] = first + mean, squares, gaps
+    return found
+
+
+class Columns(NamedTuple):
+    """Column j is blocks[block[j]][rows, slot[j]]. The rows are in increasing order."""
+
+    blocks: tuple[NDArray[Any], ...]
+    block: Indices
+    slot: Indices
+    rows: Indices
+
+    def pieces(self, order: Indices | None = None) -> Iterator[Indices]:
+        order = np.arange(len(self.slot)) if order is None else order
+        width = max(PIECE_CELLS // len(self.rows), 16)
+        return (order[start : start + width] for start in range(0, len(order), width))
+
+    def mapped(self, indices: Indices, maps: Matrix, out: Matrix | None = None) -> Matrix:
+        """Column-major (fill where missing - offset) * factor, with those three in the rows of `maps`."""
+        across = np.empty((len(indices), len(self.rows))) if out is None else out.T
+        owners = self.block[indices]
+        for owner in np.flatnonzero(np.bincount(owners)):
+            places = np.flatnonzero(owners == owner)
+            _gather(self.blocks[owner], self.rows, self.slot[indices[places]], places, maps, across)
+        return across.T
+
+    def raw(self, indices: Indices, out: Matrix | None = None) -> Matrix:
+        """With NaN where a value is missing."""
+        return self.mapped(indices, np.tile([np.nan, 0.0, 1.0], (len(indices), 1)), out)
+
+
+class Centred(NamedTuple):
+    means: Vector
+    squares: Vector
+    gaps: Vector
+
+
+def centre(columns: Matrix, roots: Vector, intercept: bool) -> Centred:
+    """In place, on a column-major matrix. `roots` are the square roots of the rows' weights."""
+    means, squares, gaps = _centre(columns.T, roots, intercept)
+    return Centred(means, np.where(squares > len(roots) * (1e-15 * means) ** 2, squares, 0), gaps)
+
+
+class CompactDesign(SharedWork, Design):
+    """Decodes columns as they are needed, so genotypes stay at one byte each."""
+
+    def __init__(self, stored: Columns, maps: Matrix, roots: Vector, basis: Matrix, norms: Vector) -> None:
+        super().__init__()
+        self._stored, self._maps, self._roots, self._basis, self._norms = stored, maps, roots, basis, norms
+        self._weighted = bool((roots != 1).any())
+
+    @property
+    def shape(self) -> tuple[int, int]:
+        return len(self._roots), len(self._norms)
+
+    @property
+    def squared_norms(self) -> Vector:
+        return self._norms
+
+    def _decoded(self, indices: Indices) -> Matrix:
+        """Before the weights and the covariates, which are cheaper to apply to the other side of a product."""
+        return self._stored.mapped(indices, self._maps[indices])
+
+    def _projected(self, values: Matrix) -> Matrix:
+        return values - self._basis @ (self._basis.T @ values)
+
+    def columns(self, indices: Indices) -> Matrix:
+        across = self._decoded(indices).T
+        if self._weighted:
+            across *= self._roots
+        if self._basis.size:
+            across -= (across @ self._basis) @ self._basis.T
+        return across.T
+
+    def blocks(self, order: Indices) -> Iterator[tuple[Indices, Matrix, Indices]]:
+        return ((piece, self.columns(piece), np.arange(len(piece))) for piece in self._stored.pieces(order))
+
+    def times(self, coefficients: Vector) -> Vector:
+        total = np.zeros((len(self._roots), *coefficients.shape[1:]))
+        for piece in self._stored.pieces(np.flatnonzero(coefficients.reshape(len(coefficients), -1).any(axis=1))):
+            total += self._decoded(piece) @ coefficients[piece]
+        return self._projected((total.T * self._roots).T)
+
+    def transposed_times(self, values: Matrix) -> Matrix:
+        values = (self._projected(values).T * self._roots).T
+        return np.concatenate([self._decoded(piece).T @ values for piece in self._stored.pieces()])
+
+
+class Built(NamedTuple):
+    """All but `X` and `scales` have an entry for every column, kept or not."""
+
+    X: Design
+    kept: Indices
+    scales: Vector
+    centred: Centred
+    overlaps: Matrix  # With the covariates' basis.
+
+
+def stays_compact(stored: Columns) -> bool:
+    in_bytes = np.array([block.itemsize == 1 for block in stored.blocks])[stored.block]
+    return bool(in_bytes.mean() > 0.5 and 8 * len(stored.rows) * len(stored.slot) > MOST_DENSE_BYTES)
+
+
+def build(stored: Columns, roots: Vector, basis: Matrix, intercept: bool, scale_dof: int | None) -> Steps[Built]:
+    """`basis` is orthonormal and spans the centred covariates. Each column gets `scale_dof` as its sum of squares."""
+    n, p, compact = len(stored.rows), len(stored.slot), stays_compact(stored)
+    matrix = None if compact else np.empty((n, p), order="F")
+    found, overlaps, left, count = np.empty((3, p)), np.empty((basis.shape[1], p)), np.empty(p), 0
+    for index, piece in enumerate(stored.pieces()):
+        columns = stored.raw(piece, None if matrix is None else matrix[:, count : count + len(piece)])
+        found[:, piece] = centre(columns, roots, intercept)
+        squares = found[1, piece]
+        if basis.size:
+            overlaps[:, piece] = basis.T @ columns
+            columns -= (overlaps[:, piece].T @ basis.T).T
+            squares = np.vecdot(columns.T, columns.T)
+        left[piece] = squares
+        useful = (squares > EXPLAINED * found[1, piece]) & (found[1, piece] > 0)
+        if matrix is not None:
+            factors = np.sqrt(scale_dof / squares[useful]) if scale_dof else 1.0
+            np.multiply(
+                columns if useful.all() else columns[:, useful], factors, matrix[:, count : count + useful.sum()]
+            )
+        left[piece[~useful]], count = 0, count + int(useful.sum())
+        if index % 16 == 15:
+            yield Progress(stage="Preparing the predictors")
+    kept, centred = np.flatnonzero(left), Centred(*found)
+    scales = np.sqrt(left[kept] / scale_dof) if scale_dof else np.ones(len(kept))
+    if matrix is not None:
+        return Built(DenseDesign(matrix[:, :count]), kept, scales, centred, overlaps)
+    maps = np.c_[centred.means[kept], centred.means[kept] * intercept, 1 / scales]
+    chosen = stored._replace(block=stored.block[kept], slot=stored.slot[kept])
+    return Built(CompactDesign(chosen, maps, roots, basis, left[kept] / scales**2), kept, scales, centred, overlaps)
+
+
+def orthonormal_basis(columns: Matrix) -> tuple[Matrix, Indices]:
+    """By Gram-Schmidt, twice over. Also the columns that add something to those before them."""
+    basis, kept = np.empty(columns.shape, order="F"), list[int]()
+    for index, column in enumerate(columns.T):
+        rest, so_far = column, basis[:, : len(kept)]
+        for _ in range(2):
+            rest = rest - so_far @ (rest @ so_far)
+        if rest @ rest > EXPLAINED * (column @ column):
+            basis[:, len(kept)] = rest / np.linalg.norm(rest)
+            kept.append(index)
+    return basis[:, : len(kept)], np.array(kept, dtype=np.int64)

@@ -1,0 +1,3 @@
+from ashwood.cli.main import main
+
+raise SystemExit(main())

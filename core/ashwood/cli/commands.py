@@ -1,0 +1,216 @@
+"""One function for each command. Each returns the exit status."""
+
+import sys
+from argparse import Namespace
+from dataclasses import replace
+from pathlib import Path
+
+from ashwood.api import InputError, Progress, finish
+from ashwood.cli import requests
+from ashwood.cli.printing import print_json, print_runs
+from ashwood.engine import registry as plugin_registry
+from ashwood.engine import sessions
+from ashwood.engine.batch import Batch, Item, for_responses
+from ashwood.engine.jobs import Job
+from ashwood.engine.methods import options_of
+from ashwood.engine.options import as_text
+from ashwood.engine.registry import Registry
+from ashwood.records.session import DataSet, Run, Session
+from ashwood.views.exports import printable
+
+FAILURE, NOT_TRUSTED = 1, 3
+
+
+def _in_turn(data: DataSet | None, items: list[Item], arguments: Namespace) -> list[Run]:
+    """Each run may use the chain of the one before."""
+    table, runs = data and data.table, list[Run]()
+    jobs = [
+        Job(*item[:2], table, item.truth, executor=requests.executor(arguments), subject=data.name if data else "")
+        for item in items
+    ]
+    for job in jobs:
+        job.earlier = runs[-1] if runs else None
+        runs.append(job.run())
+        if runs[-1].bad_input:
+            raise InputError(runs[-1].warnings[0])
+    return runs
+
+
+def _together(work: Batch) -> list[Run]:
+    def show(progress: Progress) -> None:
+        if sys.stderr.isatty():
+            print(f"\r{progress.stage}\033[K", end="", file=sys.stderr)
+
+    runs = finish(work.steps(), show)
+    show(Progress())
+    if work.resumed:
+        print(f"Resumed: {work.resumed:,} of {len(runs):,} runs had finished before.", file=sys.stderr)
+    if all(run.bad_input for run in runs):
+        raise InputError(runs[0].warnings[0])
+    return runs
+
+
+def _run(registry: Registry, data: DataSet | None, items: list[Item], arguments: Namespace, together: bool) -> int:
+    if arguments.save:
+        sessions.check_target(Path(arguments.save))
+    new = getattr(arguments, "predict", None) and sessions.open_data(
+        registry, arguments.predict, requests.second_settings(arguments), lenient=True
+    )
+    work = (
+        Batch(data and data.table, items, requests.executor(arguments), data.name if data else "") if together else None
+    )
+    runs = _together(work) if work else _in_turn(data, items, arguments)
+    if new:
+        from ashwood.engine.prediction import predict
+
+        runs = [
+            run.with_prediction(predict(run.regression, run.request.roles, new.table))
+            if run.regression and run.request.roles
+            else run
+            for run in runs
+        ]
+    if data and runs[0].request.roles and not together:
+        data = replace(data, roles=runs[0].request.roles)
+    session = sessions.session_of(data, runs)
+    try:
+        if arguments.save:
+            sessions.add_to_file(Path(arguments.save), session)
+    finally:  # A result is printed even if it cannot be saved.
+        print_runs(session, arguments.json)
+    if work:
+        work.forget()
+    failed = [run for run in runs if run.status == "failed"]
+    for run in failed:
+        print(printable(f"ashwood: {run.name}: {run.warnings[0]}"), file=sys.stderr)
+    return FAILURE if failed else 0 if all(run.trusted for run in runs) else NOT_TRUSTED
+
+
+def fit(arguments: Namespace) -> int:
+    data, items = requests.regression_items(registry := Registry(), arguments, arguments.response)
+    return _run(registry, data, items, arguments, together=False)
+
+
+def batch(arguments: Namespace) -> int:
+    data, items = requests.regression_items(registry := Registry(), arguments, "")
+    assert data.table
+    return _run(
+        registry,
+        data,
+        for_responses(data.table, requests.names(data.table, arguments.responses), items),
+        arguments,
+        together=True,
+    )
+
+
+def evidence(arguments: Namespace) -> int:
+    data, items = requests.evidence_items(registry := Registry(), arguments)
+    return _run(
+        registry,
+        data,
+        items,
+        arguments,
+        together=arguments.repeat > 1 or bool(arguments.prior_widths or arguments.scheduler),
+    )
+
+
+def show(arguments: Namespace) -> int:
+    from ashwood.engine.again import compared, job_again
+    from ashwood.storage.session_file import load_session
+
+    session, agrees = load_session(Path(arguments.session)), True
+    if arguments.again:
+        stored = next((run for run in session.runs.values() if arguments.again in (run.id, run.name)), None)
+        if stored is None:
+            raise InputError(f"The session has no run {arguments.again!r}.")
+        agrees, repeat = compared(stored, job_again(Registry(), session, stored).run())
+        session = Session(session.tables, runs={repeat.id: repeat})
+    print_runs(session, arguments.json)
+    return 0 if agrees else NOT_TRUSTED
+
+
+def report(arguments: Namespace) -> int:
+    from ashwood_gui.plots.export import drawing_offscreen
+
+    from ashwood.storage.atomic import write_text
+    from ashwood.storage.session_file import is_session, load_session
+    from ashwood.views.report import report as page
+
+    session, output = load_session(Path(arguments.session)), Path(arguments.output)
+    if is_session(output):
+        raise InputError(f"{output.name} is a session, and a report would replace it. Choose another name.")
+    write_text(output, page(session, Path(arguments.session).stem, drawing_offscreen()))
+    return 0
+
+
+def _check_plugins(registry: Registry, arguments: Namespace) -> int:
+    from ashwood.engine.conformance import check
+
+    name, results = arguments.name, []
+    for plugin in registry.plugins():
+        chosen = name == plugin.source.name or (name is None and not plugin.source.built_in)
+        if chosen and plugin.error:
+            results.append({"name": plugin.source.name, "check": "loading", "passed": False, "detail": plugin.error})
+        for offer in plugin.offers:
+            if offer.kind in ("solver", "estimator") and (chosen or name == offer.id):
+                results += [
+                    {"name": offer.id, "check": found.name, "passed": found.passed, "detail": found.detail}
+                    for found in check(offer)
+                ]
+    if name and not results:
+        raise InputError(f"There is no plugin with methods, and no method, called {name!r}.")
+    lines = [
+        f"{'pass' if item['passed'] else 'FAIL'}  {item['name']}: {item['check']}. {item['detail']}" for item in results
+    ]
+    if arguments.json:
+        print_json({"plugins": results})
+    else:
+        print(
+            printable("\n".join(lines)) or "No third-party plugin is installed. Name a built-in method to check that."
+        )
+    return 0 if all(item["passed"] for item in results) else FAILURE
+
+
+def plugins(arguments: Namespace) -> int:
+    if arguments.action == "new":
+        from ashwood.engine.scaffold import write_plugin
+
+        folder = write_plugin(arguments.name or "", Path())
+        print(f"Wrote {folder}. Install it beside Ashwood with: pip install -e ./{folder}")
+        return 0
+    registry = Registry()
+    if arguments.action == "check":
+        return _check_plugins(registry, arguments)
+    listed, lines = [], []
+    for plugin in registry.plugins():
+        methods = [offer for offer in plugin.offers if offer.kind in ("solver", "estimator")]
+        others = [f"{offer.kind} {offer.id}" for offer in plugin.offers if offer not in methods]
+        about = {"version": plugin.source.version, "origin": plugin.origin, "state": plugin.state}
+        listed.append(
+            {
+                "name": plugin.source.name,
+                "methods": [offer.id for offer in methods],
+                "error": plugin.error,
+                "offers": others,
+            }
+            | about
+        )
+        lines += [
+            f"{plugin.source.name} ({', '.join(filter(None, about.values()))})",
+            *(f"  {text}" for text in (plugin.error, ", ".join(others)) if text),
+        ]
+        for offer in methods:
+            lines.append(f"  {offer.kind} {offer.id}: {offer.summary}")
+            lines += [
+                f"      {item.name}={as_text(item.default)}  {'|'.join(item.choices)}{' ' * bool(item.choices)}{item.help}"
+                for item in options_of(offer, True)
+            ]
+    if arguments.json:
+        print_json({"plugins": listed})
+    else:
+        print(printable("\n".join(lines)))
+    return 0
+
+
+def version(_: Namespace) -> int:
+    print(f"ashwood {plugin_registry.version()}")
+    return 0

@@ -1,0 +1,60 @@
+"""The `ashwood` command."""
+
+import io
+import os
+import signal
+import sys
+from collections.abc import Sequence
+
+from ashwood.cli.arguments import parser
+
+FAILURE, BAD_INPUT, INTERRUPTED = 1, 2, 130
+
+
+def _dispatch(words: list[str]) -> int:
+    grammar, commands = parser()
+    opens_window = not words or not (words[0] in commands or words[0].startswith("-"))
+    if opens_window and words and not all(map(os.path.exists, words)):
+        absent = next(word for word in words if not os.path.exists(word))
+        grammar.error(f"there is no file or command {absent!r}")
+    arguments = None if opens_window else grammar.parse_args(words)
+
+    from ashwood.api import InputError
+    from ashwood.engine.folders import keep_compiled_models
+
+    keep_compiled_models()
+    try:
+        if arguments is None:
+            from ashwood_gui.application import run_window
+
+            return run_window(words)
+        from ashwood.cli import commands as run
+
+        status: int = getattr(run, arguments.command or "version")(arguments)
+        return status
+    except InputError as error:
+        from ashwood.views.exports import printable
+
+        print(f"ashwood: {printable(str(error))}", file=sys.stderr)
+        return BAD_INPUT
+
+
+def main(words: Sequence[str] | None = None) -> int:
+    for stream in (sys.stdout, sys.stderr):
+        if isinstance(stream, io.TextIOWrapper):
+            stream.reconfigure(errors="backslashreplace")
+    if words is None:  # A batch system's kill then tidies up as Ctrl-C does.
+        signal.signal(signal.SIGTERM, signal.default_int_handler)
+    try:
+        status = _dispatch(list(sys.argv[1:] if words is None else words))
+        sys.stdout.flush()
+        return status
+    except KeyboardInterrupt:
+        print("ashwood: interrupted.", file=sys.stderr)
+        return INTERRUPTED
+    except BrokenPipeError:
+        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+        return FAILURE
+    except (MemoryError, RuntimeError) as error:
+        print(f"ashwood: {error or 'out of memory.'}", file=sys.stderr)
+        return FAILURE

@@ -1,0 +1,76 @@
+"""The process in which a third-party plugin runs. It reads one task, sends its progress and result, and exits."""
+
+import ctypes
+import os
+import pickle
+import signal
+import sys
+import threading
+import time
+import traceback
+from typing import IO, Any
+
+import numpy as np
+
+from ashwood.api import InputError, Progress
+from ashwood.engine import plugin_host
+
+UNTHROTTLED = 500  # After this many reports, at most one is sent in each PAUSE.
+PAUSE = 0.005
+SET_PARENT_DEATH_SIGNAL = 1
+
+
+class _Unpickler(pickle.Unpickler):
+    def persistent_load(self, path: Any) -> Any:
+        return np.asarray(np.load(path, mmap_mode="r"))
+
+
+def _die_with_parent(inbox: IO[bytes]) -> None:
+    """The pipe closes when the parent dies. Linux can also kill a plugin that never lets this thread run."""
+
+    def watch() -> None:
+        os.read(inbox.fileno(), 1)
+        if sys.platform != "win32":
+            os.killpg(0, signal.SIGKILL)
+        os._exit(1)
+
+    if sys.platform == "linux":
+        ctypes.CDLL(None).prctl(SET_PARENT_DEATH_SIGNAL, signal.SIGKILL)
+    threading.Thread(target=watch, daemon=True).start()
+
+
+def _serve(inbox: IO[bytes], outbox: IO[bytes]) -> None:
+    def send(*message: Any) -> None:
+        outbox.write(pickle.dumps(message, protocol=5))
+        outbox.flush()
+
+    try:
+        task = _Unpickler(inbox).load()
+        _die_with_parent(inbox)
+        if isinstance(task, plugin_host.Source):
+            return send("result", plugin_host.offers(task))
+        steps, sent, last = plugin_host.perform(*task, report=None), 0, 0.0  # type: ignore[misc]
+        held: Progress | None = None
+        while True:
+            try:
+                held = next(steps)
+            except StopIteration as end:
+                send("progress", held or Progress())
+                return send("result", end.value)
+            if sent < UNTHROTTLED or time.monotonic() > last + PAUSE:
+                send("progress", held)
+                sent, last, held = sent + 1, time.monotonic(), None
+    except InputError as error:
+        send("input", str(error))
+    except BaseException as error:  # sys.exit too.
+        send("error", (f"{type(error).__name__}: {error}", traceback.format_exc()))
+
+
+if __name__ == "__main__":
+    # The plugin may print or read as it likes, so the pipes move out of its way.
+    pipes = os.fdopen(os.dup(0), "rb"), os.fdopen(os.dup(1), "wb")
+    os.dup2(os.open(os.devnull, os.O_RDONLY), 0)
+    os.dup2(2, 1)
+    sys.stdout = sys.stderr
+    _serve(*pipes)
+    os._exit(0)

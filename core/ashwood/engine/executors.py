@@ -1,0 +1,126 @@
+"""Runs many pieces of work on one table: on local threads, or on a Dask cluster."""
+
+import os
+import queue
+import threading
+from collections.abc import Callable, Generator, Iterator, Sequence
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import contextmanager
+from dataclasses import dataclass
+from typing import Any, TypeAlias, TypeVar
+
+from ashwood.api import InputError, Steps, Table, finish
+
+Item, Result = TypeVar("Item"), TypeVar("Result")
+Work: TypeAlias = Callable[[Any, Item], Steps[Result]]
+HEARTBEAT = 0.03
+CONNECT_SECONDS = 5
+
+
+class StoppedError(Exception):
+    """The user stopped the work."""
+
+
+def until(stop: threading.Event) -> Callable[[object], None]:
+    """A listener for progress that ends the work once `stop` is set."""
+
+    def check(_: object) -> None:
+        if stop.is_set():
+            raise StoppedError
+
+    return check
+
+
+def cores() -> int:
+    return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
+
+
+class _OneBlasThread:
+    """The limit holds for the whole process, so overlapping users share it and the last one lifts it."""
+
+    def __init__(self) -> None:
+        self._lock, self._users = threading.Lock(), 0
+
+    @contextmanager
+    def __call__(self) -> Iterator[None]:
+        from threadpoolctl import threadpool_limits
+
+        with self._lock:
+            if not self._users:
+                self._limits = threadpool_limits(1, "blas")
+            self._users += 1
+        try:
+            yield
+        finally:
+            with self._lock:
+                self._users -= 1
+                if not self._users:
+                    self._limits.restore_original_limits()
+
+
+one_blas_thread = _OneBlasThread()
+
+
+def _on_worker(work: Work[Item, Result], table: Table | None, item: Item) -> Result:
+    with one_blas_thread():
+        return finish(work(table, item))
+
+
+@dataclass(frozen=True)
+class Executor:
+    jobs: int = 0  # Threads; 0 is one for each core.
+    scheduler: str = ""  # A Dask scheduler's address, in place of threads.
+
+    def map(
+        self, work: Work[Item, Result], table: Table | None, items: Sequence[Item]
+    ) -> Generator[tuple[int, Result] | None, None, None]:
+        """Each item's position and result as it finishes, and None while waiting. Closing this stops the work."""
+        done: queue.SimpleQueue[tuple[int, Any]] = queue.SimpleQueue()
+        with (self._on_cluster if self.scheduler else self._on_threads)(work, table, items) as futures:
+            for index, future in enumerate(futures):
+                future.add_done_callback(lambda finished, index=index: done.put((index, finished)))
+            for _ in futures:
+                while True:
+                    try:
+                        index, future = done.get(timeout=HEARTBEAT)
+                        break
+                    except queue.Empty:
+                        yield None
+                yield index, future.result()
+
+    @contextmanager
+    def _on_threads(self, work: Work[Item, Result], table: Table | None, items: Sequence[Item]) -> Iterator[list[Any]]:
+        stop = threading.Event()
+        with one_blas_thread(), ThreadPoolExecutor(self.jobs or cores(), "ashwood-work") as pool:
+            try:
+                yield [pool.submit(lambda item: finish(work(table, item), until(stop)), item) for item in items]
+            finally:
+                stop.set()
+                pool.shutdown(cancel_futures=True)
+
+    @contextmanager
+    def _on_cluster(self, work: Work[Item, Result], table: Table | None, items: Sequence[Item]) -> Iterator[list[Any]]:
+        try:
+            import distributed
+        except ImportError as error:
+            raise InputError("A cluster needs Dask: install Ashwood with its cluster extra.") from error
+        from concurrent.futures import CancelledError
+
+        try:
+            client = distributed.Client(self.scheduler, timeout=CONNECT_SECONDS, set_as_default=False)  # type: ignore[no-untyped-call]
+        except (OSError, ValueError, RuntimeError, TypeError) as error:
+            raise InputError(
+                f"No Dask scheduler answers at {self.scheduler}. Check the address, and that `dask scheduler` is running there."
+            ) from error
+        any_client: Any = client
+        with any_client:
+            try:
+                # One copy for each worker, which also keeps the work that depends only on X.
+                [shared] = any_client.scatter([table], broadcast=True, hash=False, timeout=CONNECT_SECONDS)
+                yield [any_client.submit(_on_worker, work, shared, item, pure=False) for item in items]
+            except TimeoutError as error:
+                raise InputError(
+                    f"The Dask scheduler at {self.scheduler} has no workers. Start `dask worker` first."
+                ) from error
+            except (CancelledError, distributed.KilledWorker) as error:
+                raise RuntimeError(f"The cluster lost its workers or its scheduler ({error}).") from error

@@ -1,0 +1,90 @@
+"""Calls an estimator, and turns its estimate and every check into a result with a verdict."""
+
+from collections.abc import Callable, Sequence
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from ashwood.api import Chain, Diagnostic, Estimate, EvidenceData, Matrix, Steps
+from ashwood.engine import isolation
+from ashwood.engine.plugin_host import Offer
+from ashwood.records.results import EvidenceResult
+from ashwood.records.session import Status
+
+KEPT_DRAWS, SUMMARISED_DRAWS = 4000, 30_000
+
+
+class Concluded(NamedTuple):
+    result: EvidenceResult
+    warnings: tuple[str, ...]
+    status: Status = "converged"
+
+
+def estimate(offer: Offer, data: EvidenceData, options: dict[str, Any]) -> Steps[Estimate]:
+    chain = data.chain
+    shared = [chain.points, chain.log_density, chain.chain, chain.weights, *chain.proposal.values()] if chain else []
+    for array in (*shared, *data.state.values()):
+        if array is not None:
+            array.flags.writeable = False
+    return isolation.call(offer, data, {item.name: options[item.name] for item in offer.options})
+
+
+def thinned(chain: Chain) -> Matrix:
+    """Equally weighted draws, spread over the whole chain."""
+    weights = np.ones(len(chain.points)) if chain.weights is None else chain.weights
+    count, cumulative = min(len(weights), SUMMARISED_DRAWS), np.cumsum(weights)
+    return chain.points[np.searchsorted(cumulative, (np.arange(count) + 0.5) / count * cumulative[-1])]
+
+
+def status(chain_checks: Sequence[Diagnostic]) -> Status:
+    return "converged" if all(check.passed for check in chain_checks) else "limit"
+
+
+def refused(reason: str, **details: Any) -> Concluded:
+    return Concluded(EvidenceResult(np.nan, np.nan, (np.nan, np.nan), "refused", **details), (reason,))
+
+
+def conclude(
+    found: Estimate,
+    checks: Sequence[Diagnostic],
+    names: tuple[str, ...],
+    draws: Matrix | None,
+    to_parameters: Callable[[Matrix], Matrix],
+    **details: Any,
+) -> Concluded:
+    """`checks` are the host's own, and `draws` are from the posterior, in free coordinates."""
+    if not np.isfinite([found.ln_z, found.error]).all():
+        return refused(
+            "The estimator gave no finite ln Z and error. Run a longer chain, or use the automatic estimator."
+        )
+    diagnostics = tuple(
+        Diagnostic(item.name, float(item.value), bool(item.passed), item.meaning, item.advice, item.advisory)
+        for item in (*found.diagnostics, *checks)
+    )
+    failed = [item for item in diagnostics if not item.passed and not item.advisory]
+    summary = posterior = None
+    if draws is not None and len(draws):
+        values = to_parameters(draws)
+        with np.errstate(all="ignore"):
+            summary = np.c_[values.mean(axis=0), values.std(axis=0), np.percentile(values, [2.5, 50, 97.5], axis=0).T]
+        posterior = values[:: len(values) // KEPT_DRAWS + 1].copy()
+    result = EvidenceResult(
+        found.ln_z,
+        found.error,
+        found.error_range or (found.error, found.error),
+        "doubtful" if failed else "reliable",
+        diagnostics,
+        names,
+        summary,
+        posterior,
+        target=None if found.target is None else to_parameters(found.target),
+        per_chain=found.per_chain,
+        state=found.state,
+        values=found.values,
+        curves=found.curves,
+        **details,
+    )
+    warnings = [
+        item.advice if np.isnan(item.value) else f"{item.name}: {item.value:.3g}. {item.advice}" for item in failed
+    ]
+    return Concluded(result, (*warnings, *found.warnings))

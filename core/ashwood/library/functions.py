@@ -1,0 +1,196 @@
+"""Each function builds the request that the window and the command line would, and runs it."""
+
+import os
+from collections.abc import Mapping, Sequence
+from dataclasses import fields, replace
+from pathlib import Path
+from typing import Any
+
+from ashwood.api import ChainFile, ChainReading, ImportSettings, InputError, Table, Truth
+from ashwood.engine import files, sessions
+from ashwood.engine.jobs import Job
+from ashwood.engine.options import with_changes
+from ashwood.engine.registry import Registry
+from ashwood.library.results import OpenedSession, Result
+from ashwood.library.tables import as_table, beside
+from ashwood.records.names import select_columns
+from ashwood.records.requests import ModelText, Request, Roles
+from ashwood.records.session import DataSet, new_id
+from ashwood.views.summary import summarise
+
+Place = str | os.PathLike[str]
+
+
+def _finished(
+    request: Request, data: DataSet | None, save: Place | None, earlier: Result | None = None, predict: Any = None
+) -> Result:
+    offer = Registry().find("solver" if request.is_regression else "estimator", request.method)
+    job = Job(
+        offer,
+        request,
+        data and data.table,
+        data and data.truth,
+        earlier and earlier.run,
+        subject=data.name if data else "",
+    )
+    if save:
+        sessions.check_target(Path(save))
+    run = job.run()
+    if run.status == "failed":
+        raise (InputError if run.bad_input else RuntimeError)(run.warnings[0])
+    if predict is not None:
+        run = run.with_prediction(Result(run).prediction(predict))
+    if save:
+        sessions.add_to_file(
+            Path(save), sessions.session_of(data and replace(data, roles=run.request.roles or data.roles), [run])
+        )
+    return Result(run)
+
+
+def read_table(path: Place, **settings: Any) -> Table:
+    """Read a file as the window does. The settings are those of `ashwood.api.ImportSettings`."""
+    table = sessions.open_data(Registry(), os.fspath(path), with_changes(ImportSettings(), settings)).table
+    assert table
+    return table
+
+
+def fit(
+    X: Any,
+    y: Any,
+    solver: str = "auto",
+    *,
+    predictors: str | Sequence[str] | None = None,
+    covariates: Any = (),
+    errors: Any = "",
+    weights: Any = "",
+    id: str = "",
+    ignored: str | Sequence[str] = (),
+    missing: str = "mean",
+    intercept: bool = True,
+    standardize: bool = True,
+    cv: int = 0,
+    predict: Any = None,
+    seed: int = 0,
+    truth: Mapping[str, float] | None = None,
+    earlier: Result | Mapping[str, float] | None = None,
+    save: Place | None = None,
+    options: Mapping[str, Any] | None = None,
+    **more_options: Any,
+) -> Result:
+    """Regress y on X. `y`, `covariates`, `errors` and `weights` are each names of columns of X, or values."""
+    table = given = as_table(X)
+    named: dict[str, tuple[str, ...]] = {}
+    for role, stem, value in (
+        ("response", "y", y),
+        ("covariates", "z", covariates),
+        ("errors", "errors", errors),
+        ("weights", "weights", weights),
+    ):
+        is_names = (
+            isinstance(value, list | tuple) and len(value) < table.rows and all(isinstance(item, str) for item in value)
+        )
+        if value is None or isinstance(value, str) or is_names:
+            named[role] = select_columns(table, value or ())
+        else:
+            table, named[role] = beside(table, value, stem, X)
+        if role != "covariates" and len(named[role]) > 1:
+            raise InputError(f"The {role} must be one column, not {len(named[role])}.")
+    if predictors is None and given.levels and not isinstance(y, str):  # X was given as the predictors, text and all.
+        predictors = [name for name in given.names if name not in given.labels]
+    roles = Roles(
+        "".join(named["response"]),
+        None if predictors is None else select_columns(table, predictors),
+        named["covariates"],
+        "".join(named["errors"]),
+        "".join(named["weights"]),
+        id,
+        select_columns(table, ignored),
+    )
+    roles = with_changes(roles, {"missing": missing, "intercept": intercept, "standardize": standardize})
+    start = (
+        {item.name: item.mean for item in earlier.coefficients} if isinstance(earlier, Result) else dict(earlier or {})
+    )
+    data = DataSet(new_id(), "table", table, truth=Truth(dict(truth)) if truth else None, true_response=roles.response)
+    return _finished(
+        Request(solver, {**(options or {}), **more_options}, seed, data.id, roles, cv, start),
+        data,
+        save,
+        predict=predict,
+    )
+
+
+def evidence(
+    model_text: str,
+    data: Any = None,
+    estimator: str = "auto",
+    *,
+    name: str = "model",
+    seed: int = 0,
+    prior_width: float = 1.0,
+    earlier: Result | None = None,
+    save: Place | None = None,
+    options: Mapping[str, Any] | None = None,
+    **more_options: Any,
+) -> Result:
+    """ln Z of a model. With `earlier`, a result for the same model, data and seed, its chain is used or extended."""
+    from ashwood.records.digests import table_digest
+
+    table = None if data is None else as_table(data)
+    stored = table and DataSet(table_digest(table)[:16], "table", table)
+    model = ModelText(new_id(), name, model_text, stored.id if stored else "")
+    request = Request(
+        estimator, {**(options or {}), **more_options}, seed, model.table, model=model, prior_width=prior_width
+    )
+    return _finished(request, stored, save, earlier)
+
+
+def evidence_from_chain(
+    draws: Any,
+    estimator: str = "auto",
+    *,
+    seed: int = 0,
+    save: Place | None = None,
+    options: Mapping[str, Any] | None = None,
+    **more: Any,
+) -> Result:
+    """ln Z from a chain's file or files, or a table of draws. Keywords of `ashwood.api.ChainReading` say how to read it."""
+    places = [draws] if isinstance(draws, str | os.PathLike) else draws
+    changes = {field.name: more.pop(field.name) for field in fields(ChainReading) if field.name in more}
+    if isinstance(places, list | tuple) and all(isinstance(place, str | os.PathLike) for place in places):
+        data = sessions.open_draws(Registry(), list(map(os.fspath, places)), ImportSettings(), changes)
+    else:
+        found = ChainFile(as_table(draws), with_changes(ChainReading(), changes))
+        data = DataSet(new_id(), "draws", found.table, reading=files.as_draws(found.table, found.reading))
+    return _finished(Request(estimator, {**(options or {}), **more}, seed, data.id, reading=data.reading), data, save)
+
+
+def compare(*results: Result, prior_odds: Sequence[float] | None = None) -> list[Result]:
+    """The same results, with `probability`, `ln_bayes_factor` and `comparison` filled in."""
+    from ashwood.views.comparison import model_key
+
+    runs, odds = [result.run for result in results], prior_odds or [1.0] * len(results)
+    if len(odds) != len(runs) or not all(0 < weight < float("inf") for weight in odds):
+        raise InputError("Give one prior weight above zero for each result.")
+    return list(map(Result, runs, summarise(runs, dict(zip(map(model_key, runs), odds, strict=True)))))
+
+
+def open_session(path: Place) -> OpenedSession:
+    from ashwood.storage.building import to_frame
+    from ashwood.storage.session_file import load_session
+
+    session = load_session(Path(path))
+    runs = list(session.runs.values())
+
+    def by_name(items: list[tuple[str, Any]]) -> dict[str, Any]:
+        names = [name for name, _ in items]
+        return {
+            name if names.index(name) == index else f"{name} ({index + 1})": item
+            for index, (name, item) in enumerate(items)
+        }
+
+    return OpenedSession(
+        list(map(Result, runs, summarise(runs, session.prior_odds, session.genomes))),
+        by_name([(data.name, to_frame(data.table)) for data in session.tables.values() if data.table]),
+        by_name([(model.name, model.text) for model in session.models.values()]),
+        session.notes,
+    )

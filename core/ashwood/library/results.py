@@ -1,0 +1,65 @@
+"""What Python gets back."""
+
+from collections.abc import Mapping
+from functools import cached_property
+from typing import Any, NamedTuple
+
+from ashwood.api import InputError, Table, Vector
+from ashwood.library.tables import as_table
+from ashwood.records.results import Prediction
+from ashwood.records.session import Run
+from ashwood.views.summary import Record, summarise
+
+
+class Result:
+    """The keys of the command line's JSON are its attributes. `run` is the whole stored run."""
+
+    def __init__(self, run: Run, record: Record | None = None) -> None:
+        self.run = run
+        if record is not None:
+            self.record = record
+
+    @cached_property
+    def record(self) -> Record:
+        return summarise([self.run], {})[0]
+
+    def __getattr__(self, name: str) -> Any:
+        if name.startswith("_") or name in ("run", "record"):
+            raise AttributeError(name)
+        return getattr(self.record, name)
+
+    def __dir__(self) -> list[str]:
+        return [*super().__dir__(), *self.record]
+
+    def __repr__(self) -> str:
+        return "\n".join([f"{self.run.name}. {self.summary}", *(f"Warning: {warning}" for warning in self.warnings)])
+
+    def prediction(self, X: Any) -> Prediction:
+        """Values, 95% intervals and warnings for new rows. Columns match by name, or an array's by position."""
+        from ashwood.engine.prediction import predict
+
+        result, roles = self.run.regression, self.run.request.roles
+        if result is None or roles is None:
+            raise InputError("Only a regression run with a result can predict.")
+        table, wanted = as_table(X), (*result.adjustment.predictors.columns, *result.adjustment.covariates.columns)
+        if not (hasattr(X, "columns") or isinstance(X, Table | Mapping)) and table.settings is None:
+            if len(table.names) == len(wanted) and not set(wanted) <= set(table.names):
+                table = Table(
+                    wanted,
+                    table.blocks,
+                    table.order,
+                    faults={wanted[table.positions[name]]: fault for name, fault in table.faults.items()},
+                )
+            elif len(table.names) > len(wanted) and roles.predictors is None and not roles.ignored:
+                raise InputError(f"The fit has {len(wanted):,} columns, but this array has {len(table.names):,}.")
+        return predict(result, roles, table)
+
+    def predict(self, X: Any) -> Vector:
+        return self.prediction(X).values
+
+
+class OpenedSession(NamedTuple):
+    runs: list[Result]
+    tables: dict[str, Any]  # DataFrames by name. Empty in a copy without the data.
+    models: dict[str, str]
+    notes: str

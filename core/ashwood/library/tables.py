@@ -1,0 +1,91 @@
+"""Arrays, DataFrames and paths as tables."""
+
+import os
+from collections.abc import Mapping
+from dataclasses import replace
+from typing import Any
+
+import numpy as np
+
+from ashwood.api import ImportSettings, InputError, Table
+from ashwood.engine.registry import Registry
+from ashwood.engine.sessions import open_data
+from ashwood.records.names import row_numbers
+from ashwood.storage.reader import Reading
+
+
+def as_table(data: Any, stem: str = "x", single: bool = False) -> Table:
+    """The columns of an array are named x1, x2 and so on, or just by the stem if there is a `single` one."""
+    if isinstance(data, Table):
+        return data
+    if isinstance(data, str | os.PathLike):
+        table = open_data(Registry(), os.fspath(data), ImportSettings()).table
+        assert table
+        return table
+    if hasattr(data, "to_frame"):
+        data = data.to_frame(stem if data.name is None else data.name)
+    if hasattr(data, "toarray"):
+        data = data.toarray()
+    if not (hasattr(data, "columns") or isinstance(data, Mapping)):
+        try:
+            array = np.ma.filled(data.astype(np.float64), np.nan) if np.ma.isMaskedArray(data) else np.asarray(data)
+        except ValueError as error:
+            raise InputError(f"The rows of {stem} differ in length.") from error
+        if array.dtype.names:
+            return as_table({name: array[name] for name in array.dtype.names})
+        if array.ndim not in (1, 2) or not array.size or array.dtype.kind == "c":
+            raise InputError(
+                f"{stem} must be a vector or matrix of real numbers, but has shape {array.shape} and type {array.dtype}."
+            )
+        array = array.reshape(len(array), -1)
+        names = (stem,) if single and array.shape[1] == 1 else tuple(f"{stem}{j}" for j in range(1, array.shape[1] + 1))
+        if array.dtype.kind in "biuf":
+            return _of_numbers(names, array)
+        data = dict(zip(names, array.T, strict=True))
+    import pandas as pd
+
+    try:
+        frame = data.to_pandas() if hasattr(data, "to_pandas") else pd.DataFrame(data)
+    except ValueError as error:
+        raise InputError(f"The columns do not make a table: {error}.") from error
+    return Reading().frame(frame.infer_objects(), ImportSettings())
+
+
+def _of_numbers(names: tuple[str, ...], array: Any) -> Table:
+    """Floats and genotype bytes are not copied."""
+    block = array if array.dtype == np.int8 else array.astype(np.float64, copy=False)
+    with np.errstate(all="ignore"):
+        suspects = np.flatnonzero(~np.isfinite(np.ones(len(block)) @ block)) if block.dtype == np.float64 else ()
+    infinite = {names[j]: rows for j in suspects if len(rows := np.flatnonzero(np.isinf(block[:, j])))}
+    faults = {name: f"{name} has an infinite value in {row_numbers(rows)}." for name, rows in infinite.items()}
+    return Table(names, (block,), np.arange(len(names)), faults=faults)
+
+
+def beside(table: Table, data: Any, stem: str, like: Any) -> tuple[Table, tuple[str, ...]]:
+    """The table with more columns, and their names. `like` is what the table was made from."""
+    if (
+        hasattr(data, "iloc")
+        and hasattr(like, "iloc")
+        and not data.index.equals(like.index)
+        and set(data.index) == set(like.index)
+    ):
+        raise InputError(f"X and {stem} have the same index in different orders. Align them first.")
+    extra = as_table(data, stem, single=True)
+    if extra.rows != table.rows:
+        raise InputError(f"X has {table.rows:,} rows, but {stem} has {extra.rows:,}.")
+    renamed = {}
+    for name in extra.names:
+        # The same column, as in fit(frame, frame["y"]), takes its new role and is not a predictor as well.
+        same = name in table.positions and np.array_equal(table.numbers(name), extra.numbers(name), equal_nan=True)
+        renamed[name] = name if same or name not in table.positions else f"{name} ({stem})"
+    new = [name for name in extra.names if renamed[name] not in table.positions]
+    offset = sum(block.shape[1] for block in table.blocks)
+    joined = replace(
+        table,
+        names=(*table.names, *(renamed[name] for name in new)),
+        blocks=(*table.blocks, *extra.blocks),
+        order=np.r_[table.order, offset + extra.order[[extra.positions[name] for name in new]]],
+        levels=table.levels | {renamed[name]: levels for name, levels in extra.levels.items()},
+        faults=table.faults | {renamed[name]: fault for name, fault in extra.faults.items()},
+    )
+    return joined, tuple(renamed.values())

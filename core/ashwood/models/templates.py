@@ -1,0 +1,144 @@
+"""Model text by point and click. Priors start at the scale of the data, for the user to edit."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass
+from typing import Literal, NamedTuple
+
+import numpy as np
+
+from ashwood.api import InputError, Table, Vector
+from ashwood.models.functions import CONSTANTS
+from ashwood.models.syntax import parse, quoted
+from ashwood.records.names import column, find_column
+
+SHAPES = {
+    "polynomials": "Polynomials of degree 1 to k",
+    "linear": "Linear regression",
+    "logistic": "Logistic regression",
+    "exponential": "Exponential",
+    "power": "Power law",
+    "peak": "Peak on a background",
+    "sinusoid": "Sinusoid",
+    "typed": "A curve that I type",
+}
+
+
+@dataclass(frozen=True)
+class Choices:
+    shape: str
+    y: str
+    x: tuple[str, ...]
+    degree: int = 3
+    curve: str = ""
+    noise: Literal["unknown", "column", "constant"] = "unknown"
+    noise_column: str = ""
+    noise_sd: float = 1.0
+
+
+class Draft(NamedTuple):
+    """Curves by model name. Models share the priors of the parameters that they share."""
+
+    curves: dict[str, str]
+    priors: dict[str, str]
+    observation: str  # With {} for the curve.
+
+
+def _numbers(table: Table, name: str) -> Vector:
+    if (name := column(table, name)) in table.levels or name in table.faults:
+        raise InputError(table.faults.get(name, f"{name} holds text, and a template needs numbers."))
+    values = table.numbers(name)
+    if not len(values := values[~np.isnan(values)]) or not np.ptp(values):
+        raise InputError(f"{name} does not vary.")
+    return values
+
+
+def _normal(mean: float, sd: float) -> str:
+    return f"Normal({mean:.4g}, {sd:.2g})"
+
+
+def draft(table: Table, choices: Choices) -> Draft:
+    priors: dict[str, str] = {}
+
+    def parameter(name: str, prior: str) -> str:
+        while find_column(table, name):
+            name += "_"
+        priors[name] = prior
+        return name
+
+    if not choices.x and choices.shape != "typed":
+        raise InputError("Choose at least one column for x.")
+    y, shape = _numbers(table, choices.y), choices.shape
+    spread, size, level = (1.0, 1.0, 0.0) if shape == "logistic" else (y.std(), np.abs(y).max(), y.mean())
+    if shape == "typed":
+        statements = parse(f"curve = {choices.curve}")
+        for node in statements[0].value.names():
+            if node.text not in CONSTANTS and not find_column(table, node.text):
+                priors[quoted(node.text)] = _normal(0, 2 * size)
+        curves = {"typed": choices.curve.strip()}
+    elif shape in ("linear", "logistic"):
+        terms = [parameter("a", _normal(level, 2.5 * spread))]
+        for index, name in enumerate(choices.x, 1):
+            slope = parameter(f"b{index}", _normal(0, spread / _numbers(table, name).std()))
+            terms.append(f"{slope}*({quoted(name)} - mean({quoted(name)}))")
+        curves = {f"{shape} on {', '.join(choices.x[:3])}": " + ".join(terms)}
+    else:
+        x, name = _numbers(table, choices.x[0]), quoted(choices.x[0])
+        span, gap = np.ptp(x), np.ptp(x) / len(x)
+        if shape == "polynomials":
+            # About the middle of the data, where the coefficients are least entangled.
+            middle = (x.min() + x.max()) / 2
+            base = name if abs(middle) < span / 4 else f"({name} {'+-'[int(middle > 0)]} {abs(middle):.6g})"
+            terms = [parameter("a0", _normal(level, 3 * spread))]
+            for power in range(1, choices.degree + 1):
+                terms.append(
+                    f"{parameter(f'a{power}', _normal(0, 3 * spread / (span / 2) ** power))}*{base}{f'^{power}' * (power > 1)}"
+                )
+            curves = {f"degree {degree}": " + ".join(terms[: degree + 1]) for degree in range(1, choices.degree + 1)}
+        elif shape == "exponential":
+            curves = {
+                shape: f"{parameter('a', _normal(0, size))}*exp({parameter('rate', _normal(0, 4 / span))}*({name} - min({name})))"
+            }
+        elif shape == "power":
+            if x.min() <= 0:
+                raise InputError(f"A power law needs {choices.x[0]} to be above zero in every row.")
+            curves = {
+                "power law": f"{parameter('a', _normal(0, size))}*({name}/{np.median(x):.3g})^{parameter('exponent', _normal(0, 3))}"
+            }
+        else:
+            floor, height = (
+                parameter("background", _normal(level, 2 * spread)),
+                parameter("height", f"HalfNormal({np.ptp(y):.2g})"),
+            )
+            if shape == "peak":
+                centre, width = (
+                    parameter("centre", f"Uniform({x.min():.8g}, {x.max():.8g})"),
+                    parameter("width", f"LogUniform({gap / 2:.2g}, {span / 2:.2g})"),
+                )
+                wave = f"exp(-0.5*(({name} - {centre})/{width})^2)"
+            else:
+                frequency, phase = (
+                    parameter("frequency", f"Uniform({0.25 / span:.2g}, {0.5 / gap:.2g})"),
+                    parameter("phase", "Uniform(-pi, pi)"),
+                )
+                wave = f"sin(2*pi*{frequency}*({name} - mean({name})) + {phase})"
+            curves = {"background only": floor, shape: f"{floor} + {height}*{wave}"}
+    if shape == "logistic":
+        return Draft(curves, priors, f"{quoted(choices.y)} ~ Bernoulli(logistic({{}}))")
+    noise = {"column": quoted(choices.noise_column), "constant": repr(choices.noise_sd)}.get(choices.noise)
+    noise = noise or parameter("noise", f"LogUniform({spread / 1000:.2g}, {3 * spread:.2g})")
+    return Draft(curves, priors, f"{quoted(choices.y)} ~ Normal({{}}, {noise})")
+
+
+def texts(plan: Draft, edited: Mapping[str, str]) -> dict[str, str]:
+    """Each model's text, with the user's priors in place of the suggested ones."""
+    models = {}
+    for name, curve in plan.curves.items():
+        before, _, after = plan.observation.rpartition("{}")
+        line = before + curve + after
+        used = {quoted(node.text) for node in parse(line)[0].value.names()}
+        models[name] = (
+            "".join(f"{key} ~ {edited.get(key, prior)}\n" for key, prior in plan.priors.items() if key in used)
+            + line
+            + "\n"
+        )
+    return models

@@ -1,0 +1,1 @@
+"""What is shown of a session, as plain data: sentences, tables and figures. No Qt."""

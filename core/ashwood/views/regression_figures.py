@@ -1,0 +1,250 @@
+"""The plots of regression runs."""
+
+from collections.abc import Callable, Iterator
+from statistics import NormalDist
+
+import numpy as np
+
+from ashwood.api import Vector
+from ashwood.records.results import Observed, RegressionResult
+from ashwood.records.session import Run
+from ashwood.views.figures import FAINT, INK, MOST_OVERLAID, Figure, Layer, Maker, curves
+from ashwood.views.scene import Scene
+from ashwood.views.sheets import importance
+
+MOST_EFFECTS, MOST_PATHS, MOST_QUANTILES = 20, 30, 1000
+
+
+def _results(scene: Scene) -> Iterator[tuple[Run, RegressionResult, str]]:
+    """Each run that has a result, with its label in a legend."""
+    runs = scene.runs[:MOST_OVERLAID]
+    return ((run, run.regression, run.name * (len(runs) > 1)) for run in runs if run.regression)
+
+
+def _each(scene: Scene, place: Callable[[Run, RegressionResult], tuple[Vector, Vector] | None]) -> list[Layer]:
+    """A point for each coefficient of each run."""
+    return [
+        Layer("points", *found, scene.colour(run), label, names=result.names, keys=np.arange(len(result.mean)))
+        for run, result, label in _results(scene)
+        if (found := place(run, result)) is not None and np.isfinite(found[1]).any()
+    ]
+
+
+def _figure(title: str, x_label: str, y_label: str, layers: list[Layer], **more: object) -> list[Figure]:
+    return [Figure(title, x_label, y_label, layers, **more)] if layers else []  # type: ignore[arg-type]
+
+
+def _aligned(result: RegressionResult, other: RegressionResult, values: Vector) -> Vector:
+    """Values that belong to `other`'s coefficients, in the order of `result`'s."""
+    if result.names == other.names:
+        return values
+    known = dict(zip(other.names, values.tolist(), strict=True))
+    return np.array([known.get(name, np.nan) for name in result.names])
+
+
+def effects(scene: Scene) -> list[Figure]:
+    if not (shown := list(_results(scene))):
+        return []
+    run, first, _ = shown[0]
+    p = len(first.mean)
+    top = (
+        np.arange(p)
+        if p <= MOST_EFFECTS
+        else np.sort(
+            np.argpartition(-np.nan_to_num(np.abs(first.mean * first.scales)), MOST_EFFECTS)[:MOST_EFFECTS]
+            if run.status == "running"
+            else importance(first)[:MOST_EFFECTS]
+        )
+    )
+    # On one scale, since the predictors' own units may differ by many orders.
+    scales, places, layers = first.scales[top], np.arange(float(len(top))), []
+    for index, (run, result, label) in enumerate(shown):
+        x, colour = places + 0.6 * ((index + 0.5) / len(shown) - 0.5), scene.colour(run)
+        mean, low, high = (
+            _aligned(first, result, values)[top] * scales for values in (result.mean, *result.interval.T)
+        )
+        layers += [
+            Layer("intervals", x, low, colour, high=high),
+            Layer("points", x, mean, colour, label, names=first.names, keys=top),
+        ]
+    ticks = {float(place): first.names[j] for place, j in zip(places, top, strict=True)}
+    title = (
+        "Effects, with 95% intervals"
+        if p <= MOST_EFFECTS
+        else f"The {MOST_EFFECTS} leading effects, with 95% intervals"
+    )
+    return [Figure(title, "Predictor", "Effect (sds per sd)", layers, reference="zero", ticks=ticks)]
+
+
+def inclusion(scene: Scene) -> list[Figure]:
+    x_label, ticks, along = "Column", {}, None
+    if scene.runs[0].status != "running" and (loci := scene.loci(scene.runs[0])):
+        (genome, places), start = loci, 0.0
+        along, chromosomes, x_label = np.zeros(len(genome.names)), np.array(genome.chromosomes), "Chromosome"
+        for name in dict.fromkeys(genome.chromosomes):
+            own = genome.positions[chromosomes == name]
+            along[chromosomes == name], ticks[start + own.max() / 2] = start + own, name
+            start += 1.05 * own.max() + 1
+        along = np.where(places >= 0, along[places], np.nan)
+        if len(ticks) == 1:
+            x_label, ticks = f"Position on chromosome {genome.chromosomes[0]}", {}
+
+    def x(result: RegressionResult) -> Vector:
+        return along if along is not None and len(along) == len(result.mean) else np.arange(1.0, len(result.mean) + 1)
+
+    if layers := _each(scene, lambda _, result: (x(result), result.pip)):
+        return _figure("Inclusion probability", x_label, "Probability", layers, ticks=ticks, y_range=(0, 1))
+    layers = _each(scene, lambda _, result: (x(result), 1 - result.lfsr))
+    return _figure("Confidence in the sign", x_label, "1 - lfsr", layers, ticks=ticks, y_range=(0, 1))
+
+
+def paths(scene: Scene) -> list[Figure]:
+    layers, runs = [], [run for run in scene.runs[:MOST_OVERLAID] if run.trace.paths]
+    for run in runs:
+        assert (found := run.trace.paths)
+        leading = np.sort(np.argsort(-np.nan_to_num(np.abs(found.values[-1])))[:MOST_PATHS])
+        values = found.values[:, leading].T
+        if len(found.columns) > 1:  # Each frame holds its own largest coefficients; the others were near zero.
+            wanted = found.columns[-1][leading]
+            frame, slot = np.nonzero(np.isin(found.columns, wanted))
+            values = np.zeros_like(values)
+            values[np.searchsorted(wanted, found.columns[frame, slot]), frame] = found.values[frame, slot]
+        layers.append(
+            Layer("line", found.iterations, values, scene.colour(run), run.name * (len(runs) > 1), style="faint")
+        )
+    return _figure("Coefficient paths", "Iteration", "Coefficient", layers, reference="zero")
+
+
+def _rows(scene: Scene, place: Callable[[RegressionResult, Observed], tuple[Vector, Vector]]) -> list[Layer]:
+    return [
+        Layer("points", *place(result, result.observed), scene.colour(run), label, keys=result.observed.rows)
+        for run, result, label in _results(scene)
+        if result.observed
+    ]
+
+
+def fitted(scene: Scene) -> list[Figure]:
+    layers = _rows(scene, lambda _, seen: (seen.observed, seen.fitted))
+    return _figure("Fitted against observed", "Observed", "Fitted", layers, reference="diagonal")
+
+
+def held_out(scene: Scene) -> list[Figure]:
+    layers = _rows(
+        scene, lambda _, seen: (seen.observed, seen.observed * np.nan if seen.held_out is None else seen.held_out)
+    )
+    layers = [layer for layer in layers if np.isfinite(layer.y).any()]
+    return _figure("Held-out against observed", "Observed", "Predicted when held out", layers, reference="diagonal")
+
+
+def residuals(scene: Scene) -> list[Figure]:
+    layers = _rows(scene, lambda _, seen: (seen.fitted, seen.observed - seen.fitted))
+    return _figure("Residuals", "Fitted", "Observed - fitted", layers, reference="zero")
+
+
+def quantiles(scene: Scene) -> list[Figure]:
+    layers = []
+    for run, result, label in _results(scene):
+        if seen := result.observed:
+            n, ordered = len(seen.rows), np.sort((seen.observed - seen.fitted) / (seen.noise * result.residual_sd))
+            tail = np.unique(np.geomspace(1, (n + 1) / 2, MOST_QUANTILES // 2).astype(int)) - 1
+            ranks = np.arange(n) if n <= MOST_QUANTILES else np.r_[tail, n - 1 - tail]
+            normal = np.array([NormalDist().inv_cdf((rank + 0.5) / n) for rank in ranks.tolist()])
+            layers.append(Layer("points", normal, ordered[ranks], scene.colour(run), label))
+    return _figure("Normal Q-Q plot", "Normal quantile", "Residual, in sds", layers, reference="diagonal")
+
+
+def along_rows(scene: Scene) -> list[Figure]:
+    """For data in an order that means something, such as a trend."""
+    shown = [(run, result.observed) for run, result, _ in _results(scene) if result.observed]
+    if not shown:
+        return []
+    seen, truth = shown[0][1], scene.truth(shown[0][0])
+    layers = [Layer("points", seen.rows + 1.0, seen.observed, FAINT, "Data", keys=seen.rows)]
+    if truth and truth.mean is not None:
+        layers.append(Layer("line", seen.rows + 1.0, truth.mean[seen.rows], INK, "Truth", style="dashed"))
+    layers += [Layer("line", own.rows + 1.0, own.fitted, scene.colour(run), run.name) for run, own in shown]
+    return [Figure("Data and fit by row", "Row", "Response", layers)]
+
+
+def _true_coefficients(scene: Scene, run: Run, result: RegressionResult) -> Vector | None:
+    truth = scene.truth(run)
+    return (
+        np.array([truth.coefficients.get(name, np.nan) for name in result.names])
+        if truth and truth.coefficients
+        else None
+    )
+
+
+def against_truth(scene: Scene) -> list[Figure]:
+    layers = _each(
+        scene,
+        lambda run, result: None if (true := _true_coefficients(scene, run, result)) is None else (true, result.mean),
+    )
+    return _figure("Estimate against truth", "True coefficient", "Estimate", layers, reference="diagonal")
+
+
+def summed_pairs(scene: Scene) -> list[Figure]:
+    """Where the second half of the columns repeats the first, the data tell only each pair's sum."""
+    layers = []
+    for run, result, label in _results(scene):
+        data, half, true = scene.data(run), len(result.mean) // 2, _true_coefficients(scene, run, result)
+        means = result.adjustment.x_means
+        if data and true is not None and half and np.array_equal(means[:half], means[half:]):
+            names = [f"{result.names[j]} + {result.names[half + j]}" for j in range(half)]
+            sums = (values[:half] + values[half:] for values in (true, result.mean))
+            layers.append(
+                Layer("points", next(sums), next(sums), scene.colour(run), label, names=names, keys=np.arange(half))
+            )
+    return _figure("Sums of the duplicated pairs", "True sum", "Estimated sum", layers, reference="diagonal")
+
+
+def against_ridge(scene: Scene) -> list[Figure]:
+    layers = _each(scene, lambda _, result: None if result.ridge is None else (result.ridge, result.mean))
+    return _figure("Estimate against ridge", "Exact ridge coefficient", "Estimate", layers, reference="diagonal")
+
+
+def against_first(scene: Scene) -> list[Figure]:
+    lead = scene.runs[0]
+    if not (first := lead.regression):
+        return []
+    layers = _each(
+        scene, lambda run, result: None if run is lead else (_aligned(result, first, first.mean), result.mean)
+    )
+    return _figure("Run against run", lead.name, "Estimate", layers, reference="diagonal")
+
+
+def prior(scene: Scene) -> list[Figure]:
+    layers = []
+    for run, result, label in _results(scene):
+        if result.prior is not None and len(
+            slab := result.prior[(result.prior[:, 1] > 0) & (result.prior[:, 0] > 1e-6)]
+        ):
+            colour, zero = scene.colour(run), 1 - slab[:, 0].sum()
+            layers.append(
+                Layer("points", slab[:, 1], slab[:, 0], colour, f"{label or 'Prior'}: {max(zero, 0):.1%} at zero")
+            )
+    return _figure(
+        "The prior's components", "sd of the effect (prepared units)", "Weight", layers, log_x=True, log_y=True
+    )
+
+
+def shrinkage(scene: Scene) -> list[Figure]:
+    layers = _each(scene, lambda _, result: (result.raw * result.scales, result.mean * result.scales))
+    return _figure("Shrinkage", "Raw estimate (sds per sd)", "Shrunken estimate", layers, reference="diagonal")
+
+
+def overview(scene: Scene) -> list[Figure]:
+    """How it went, and what it found."""
+    names = [name for run in scene.runs for name in run.trace.curves]
+    progress = curves(scene, lambda name: name == ("objective" if "objective" in names else next(iter(names), "")))
+    return [*effects(scene), *(against_truth(scene) or inclusion(scene) or paths(scene)), *progress, *fitted(scene)]
+
+
+PAGES: dict[str, tuple[Maker, ...]] = {
+    "Overview": (overview,),
+    "Effects": (effects, inclusion),
+    "Convergence": (curves, paths),
+    "Fit": (fitted, held_out, residuals, quantiles, along_rows),
+    "Compare": (against_truth, summed_pairs, against_ridge, against_first),
+    "Prior": (prior, shrinkage),
+}
