@@ -67,7 +67,10 @@ TEXTS = {
     },
     "rosenbrock2": "a ~ Uniform(-10, 10)\nb ~ Uniform(-5, 15)\nloglik += -(100*(b - a^2)^2 + (1 - a)^2)",
     "rastrigin2": "x[2] ~ Uniform(-6, 6)\nloglik += -(20 + sum(x^2 - 10*cos(2*pi*x)))",
-    "two_modes": "x[2] ~ Uniform(-15, 15)\nloglik += logaddexp(log(3) - 2*sum((x + 5)^2), log(0.25) - sum((x - 5)^2)/2) - log(2*pi)",
+    "two_modes": (
+        "x[2] ~ Uniform(-15, 15)\nloglik += logaddexp(log(3) - 2*sum((x + 5)^2), log(0.25) - sum((x - "
+        "5)^2)/2) - log(2*pi)"
+    ),
     "gauss32_correlated": correlated(32),
     "gauss64_correlated": correlated(64),
     "eight_schools": "mu ~ Normal(0, 5)\ntau ~ HalfCauchy(5)\nt[8] ~ Normal(mu, tau)\ny ~ Normal(t[school], sigma)",

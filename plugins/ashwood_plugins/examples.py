@@ -66,7 +66,7 @@ def _polynomial(reader: TableReader) -> ExampleData:
     table = _table(reader, "polynomial")
     models = {name: polynomial_model(degree, 4) for degree, name in enumerate(POLYNOMIAL_LN_Z, 1)}
     coefficients = {"a0": -2.0, "a1": -1.0, "a2": 0.2, "a3": 0.5}
-    mean = np.polynomial.polynomial.polyval(table.numbers("x"), list(coefficients.values()))
+    mean = np.vander(table.numbers("x"), 4, increasing=True) @ list(coefficients.values())
     truth = Truth(coefficients, mean, {models[name]: ln_z for name, ln_z in POLYNOMIAL_LN_Z.items()})
     return ExampleData(table, models=models, runs=tuple(ExampleRun("auto", model=name) for name in models), truth=truth)
 

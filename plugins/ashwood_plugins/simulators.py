@@ -73,7 +73,7 @@ def simulate_polynomial(options: PolynomialOptions) -> ExampleData:
     if not 1 <= (count := len(options.coefficients)) <= 10:
         raise InputError("Give from 1 to 10 coefficients.")
     x, errors = np.linspace(-3, 3, options.points), np.full(options.points, options.noise)
-    mean = np.polynomial.polynomial.polyval(x, options.coefficients)
+    mean = np.vander(x, count, increasing=True) @ options.coefficients
     table = Table.from_columns({"x": x, "y": np.random.default_rng(options.seed).normal(mean, errors), "sigma": errors})
     bound = 2 * max(map(abs, options.coefficients)) or 1
     models = {f"degree {degree}": polynomial_model(degree, bound) for degree in range(max(count - 3, 0), count + 1)}

@@ -1,5 +1,6 @@
 """Free coordinates for draws whose support has edges, so that no target density can spill over one."""
 
+from itertools import product
 from typing import NamedTuple
 
 import numpy as np
@@ -61,7 +62,7 @@ def find_edges(values: Matrix, typical: Matrix, declared: Matrix) -> tuple[Edges
     """
     extremes, sds = np.array([values.min(axis=0), -values.max(axis=0)]), typical.std(axis=0)
     ends, undeclared = np.array([declared[:, 0], -declared[:, 1]]), []
-    for side, j in np.ndindex(*ends.shape):
+    for side, j in product(range(2), range(len(sds))):
         if extremes[side, j] - ends[side, j] > FAR * sds[j]:
             ends[side, j] = -np.inf
         # A declared bound may lie beyond the real edge, as when another constraint bites first.

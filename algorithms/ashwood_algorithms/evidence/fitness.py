@@ -31,7 +31,7 @@ class MomentTest:
 
         def features(points: Matrix) -> Matrix:
             z = (points - mean) / sd
-            return np.c_[z, z * z, target.log_density(points)]
+            return np.column_stack([z, z * z, target.log_density(points)])
 
         reference, log_target = features(drawn), target.log_density_within(chain.points, MASS)
         self._inside, self._chain = np.flatnonzero(np.isfinite(log_target)), chain
@@ -80,6 +80,6 @@ def unexplained_shares(values: Matrix) -> Vector:
         pairs = np.triu_indices(j if (j + 1) * (j + 2) < min(len(z) / 4, 400) else 0)
         features = np.c_[np.ones(len(z)), z[:, :j], z[:, pairs[0]] * z[:, pairs[1]]]
         left = z[:, j] - features @ np.linalg.lstsq(features, z[:, j])[0]
-        agreement = np.corrcoef(ranks[:, : j + 1].T)[j, :j]
+        agreement = np.atleast_2d(np.corrcoef(ranks[:, : j + 1].T))[j, :j]
         shares[j] = min(left.var(), 1 - np.square(agreement).max())
     return shares

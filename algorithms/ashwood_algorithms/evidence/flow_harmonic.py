@@ -53,7 +53,8 @@ class Flow(NamedTuple):
     def draw(self, temperature: float, rng: np.random.Generator) -> Matrix:
         z = (np.sqrt(temperature) * rng.standard_normal((BATCH, self.frame.means.shape[1]))).astype(np.float32)
         points: Matrix = np.asarray(spline_flow.from_base(self.weights, z, self.bound)) @ self.frame.factors[0].T
-        return points + self.frame.means[0]
+        points += self.frame.means[0]
+        return points
 
 
 def _train(flow: Flow, points: Matrix, settings: Training, rng: np.random.Generator) -> Steps[tuple[Flow, Matrix]]:

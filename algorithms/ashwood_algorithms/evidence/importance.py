@@ -67,7 +67,7 @@ class Weighted(NamedTuple):
 
 
 def pareto_shape(weights: Vector) -> float:
-    """The shape of a generalised Pareto fit to the largest weights (Zhang and Stephens, 2009; Vehtari and others, 2024)."""
+    """The shape of a generalised Pareto fit to the largest weights (Zhang and Stephens, 2009)."""
     size = int(min(len(weights) / 5, 3 * np.sqrt(len(weights))))
     threshold, *tail = np.sort(np.partition(weights, -size - 1)[-size - 1 :])
     excess = np.array(tail) - threshold

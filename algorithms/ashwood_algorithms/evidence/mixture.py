@@ -69,7 +69,8 @@ class Mixture(NamedTuple):
         weights = weights / weights.sum()
         log_volumes = np.log(np.diagonal(factors, axis1=1, axis2=2) * np.sqrt(2 * np.pi)).sum(axis=1)
         log_peaks = (np.log(weights + 1e-300) - log_volumes)[:, None]
-        return cls(weights, np.array(means, order="C"), np.array(factors, order="C"), np.linalg.inv(factors), log_peaks)
+        whiteners = np.asarray(np.linalg.inv(factors), np.float64)
+        return cls(weights, np.array(means, order="C"), np.array(factors, order="C"), whiteners, log_peaks)
 
     @classmethod
     def around(cls, points: Matrix, weights: Vector | None = None) -> Self:
@@ -123,7 +124,8 @@ class Mixture(NamedTuple):
 def cholesky(covariances: NDArray[np.float64]) -> NDArray[np.float64]:
     """With a relative jitter, since coordinates may differ in scale by many orders."""
     diagonal = np.diagonal(covariances, axis1=1, axis2=2)[:, None, :]
-    return np.linalg.cholesky(covariances + (1e-11 * diagonal + 1e-200) * np.eye(covariances.shape[1]))
+    floor = (1e-11 * diagonal + 1e-200) * np.eye(covariances.shape[1])
+    return np.asarray(np.linalg.cholesky(covariances + floor), np.float64)
 
 
 def _refine(mixture: Mixture, points: Matrix, weights: Vector, steps: int) -> Mixture:

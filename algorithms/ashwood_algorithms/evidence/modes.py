@@ -69,7 +69,8 @@ def _curvature(model: Model, point: Vector, scales: Vector, widest: Vector) -> N
     unit = 1 / np.sqrt(np.abs(np.diag(hessian)) + widest**-2)
     values, vectors = np.linalg.eigh((hessian + hessian.T) / 2 * np.outer(unit, unit))
     values = np.maximum(np.abs(values), 0.1 * np.square(vectors.T * unit / widest).sum(axis=1))
-    return cholesky(((vectors / values) @ vectors.T * np.outer(unit, unit))[None])[0]
+    factor: Matrix = cholesky(((vectors / values) @ vectors.T * np.outer(unit, unit))[None])[0]
+    return factor
 
 
 class Modes(NamedTuple):

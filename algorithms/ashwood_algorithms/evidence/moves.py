@@ -46,7 +46,10 @@ def prior_draws(model: Model, rng: np.random.Generator, count: int) -> Matrix:
 def resample(log_weights: Vector, count: int, rng: np.random.Generator) -> Indices:
     """Systematic resampling; copies of a point stay side by side."""
     cumulative = np.cumsum(np.exp(log_weights - log_weights.max()))
-    return np.searchsorted(cumulative, (np.arange(count) + 1 - rng.random()) / count * cumulative[-1] * (1 - 1e-15))
+    chosen: Indices = np.searchsorted(
+        cumulative, (np.arange(count) + 1 - rng.random()) / count * cumulative[-1] * (1 - 1e-15)
+    )
+    return chosen
 
 
 def _accept(cloud: Cloud, proposed: Cloud, correction: Vector | float, beta: float, rng: np.random.Generator) -> Cloud:

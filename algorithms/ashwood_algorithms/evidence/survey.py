@@ -111,7 +111,8 @@ def _diagnostics(explored: Explored, draws: Weighted) -> tuple[Diagnostic, ...]:
             len(explored.unresolved),
             not explored.unresolved,
             "Scans along each parameter should resolve every peak.",
-            f"The likelihood has more peaks along {listing(explored.unresolved)} than can be searched. Narrow that prior.",
+            f"The likelihood has more peaks along {listing(explored.unresolved)} than can be searched. "
+            "Narrow that prior.",
         ),
     )
 
@@ -158,6 +159,7 @@ def agreement(ln_z: float, error: float, other_ln_z: float, other_error: float, 
         f"Gap to {other}",
         gap,
         gap <= min(3.5 * both, max(0.1, 2 * both), 0.5) + 1e-9,
-        f"An independent estimate gives {other_ln_z:.3f} ± {other_error:.3f}; the two should agree within their errors.",
+        f"An independent estimate gives {other_ln_z:.3f} ± {other_error:.3f}; the two should agree within "
+        "their errors.",
         "The error bar cannot be trusted. Run a longer chain, train for longer, or use the automatic estimator.",
     )

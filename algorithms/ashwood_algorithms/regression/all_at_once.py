@@ -132,7 +132,7 @@ def solve_learned(problem: Problem, tolerance: float, limit: int) -> Steps[State
         gradient = np.r_[pull * slope, (p + NULL_BIAS) * weights - counts + (pull * u) @ deviations]
         scales = np.r_[1 / np.maximum(slope, 1e-3), 1 / (np.minimum(counts, p + NULL_BIAS - counts) * 0.3 + 1)]
         value -= NULL_BIAS * log_weights[0]
-        return Point(x, float(value), gradient, sigma * beta, sigma * residual, sigma**2, lambda v: v * scales)
+        return Point(x, float(value), gradient, sigma * beta, sigma * residual, float(sigma**2), lambda v: v * scales)
 
     z = (state.b + problem.X.transposed_times(state.residual) / problem.X.squared_norms)[order]
     point = evaluate(np.r_[z * root / np.sqrt(state.sigma2), np.log(state.weights)])

@@ -44,7 +44,7 @@ def _toggle(swept: Matrix, j: int, precision: float, entering: bool) -> None:
 def _sample(
     gram: Matrix, grid: Vector, widths: Indices, uniforms: Matrix, chi_squares: Vector, known_sigma2: float
 ) -> tuple[Matrix, Matrix, Vector]:
-    """Update `widths` (0 is no effect). Returns sums of per-column moments, of b b' with sigma^2 last, and of counts."""
+    """Update `widths` (0 is no effect). Returns sums of column moments, of b b' with sigma^2 last, and of counts."""
     p, size = len(widths), len(grid)
     swept, counts = gram.copy(), np.zeros(size)
     for j in range(p):

@@ -45,7 +45,8 @@ class Marginals(NamedTuple):
         weights, means, sds = self._parts()
         tails = special.ndtr(np.array([-means / sds, means / sds]))
         tails[:, 1, self.background_variance == 0] = 1.0
-        return np.clip((weights * tails).sum(axis=1).min(axis=0), 0, 1)
+        rates: Vector = np.clip((weights * tails).sum(axis=1).min(axis=0), 0, 1)
+        return rates
 
     def interval(self) -> Matrix:
         """The central 95%."""
@@ -55,7 +56,8 @@ class Marginals(NamedTuple):
             with np.errstate(divide="ignore"):
                 below = mean + sd * special.ndtri(np.clip(TAILS / pip, 0, 1))
                 above = mean - sd * special.ndtri(np.clip((1 - TAILS) / pip, 0, 1))
-            return np.where(below < 0, below, np.maximum(above, 0))
+            ends: Matrix = np.where(below < 0, below, np.maximum(above, 0))
+            return ends
         each = means[..., None] + sds[..., None] * special.ndtri(TAILS)
         interval: Matrix = each[1].copy()
         mixed = np.flatnonzero(self.pip > 0.005)

@@ -97,7 +97,7 @@ def slab_grid(norms: Vector, widest: float, signal_to_noise: float = NARROWEST_E
 
 
 def _condition(products: Products, leads: Indices, prior_variances: Vector, cross: Matrix) -> Conditioned:
-    inverse = np.linalg.inv(cross[leads] + np.diag(1 / prior_variances))
+    inverse = np.asarray(np.linalg.inv(cross[leads] + np.diag(1 / prior_variances)), np.float64)
     beta, loadings = inverse @ products.scores[leads], cross @ inverse
     norms = np.maximum(products.norms - np.vecdot(loadings, cross), 1e-14 * products.norms)
     squares = max(products.total - float(beta @ products.scores[leads]), 1e-15 * products.total)

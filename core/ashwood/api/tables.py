@@ -60,7 +60,7 @@ class Table:
     @classmethod
     def from_columns(cls, columns: Mapping[str, Any], **details: Any) -> Self:
         """A table of numeric columns and columns of strings."""
-        blocks, levels = [], {}
+        blocks, levels = list[NDArray[Any]](), {}
         for name, values in columns.items():
             array = np.asarray(values)
             if array.dtype.kind in "biuf":

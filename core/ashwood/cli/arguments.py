@@ -137,7 +137,10 @@ def parser() -> tuple[Parser, set[str]]:
     top = Parser(
         prog="ashwood",
         usage="ashwood [FILE] | ashwood COMMAND ...",
-        description="Which predictors matter, and which model do the data support? Without a command, opens the window; FILE is a table, a chain or a session.",
+        description=(
+            "Which predictors matter, and which model do the data support? Without a command, opens the window; "
+            "FILE is a table, a chain or a session."
+        ),
         epilog=STATUS,
     )
     top.add_argument("--version", action="store_true")

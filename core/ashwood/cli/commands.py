@@ -23,7 +23,7 @@ FAILURE, NOT_TRUSTED = 1, 3
 
 def _in_turn(data: DataSet | None, items: list[Item], arguments: Namespace) -> list[Run]:
     """Each run may use the chain of the one before."""
-    table, runs = data and data.table, list[Run]()
+    table, runs = data.table if data else None, list[Run]()
     jobs = [
         Job(*item[:2], table, item.truth, executor=requests.executor(arguments), subject=data.name if data else "")
         for item in items
@@ -57,10 +57,12 @@ def _run(registry: Registry, data: DataSet | None, items: list[Item], arguments:
         registry, arguments.predict, requests.second_settings(arguments), lenient=True
     )
     work = (
-        Batch(data and data.table, items, requests.executor(arguments), data.name if data else "") if together else None
+        Batch(data.table if data else None, items, requests.executor(arguments), data.name if data else "")
+        if together
+        else None
     )
     runs = _together(work) if work else _in_turn(data, items, arguments)
-    if new:
+    if new and new.table:
         from ashwood.engine.prediction import predict
 
         runs = [
@@ -201,7 +203,8 @@ def plugins(arguments: Namespace) -> int:
         for offer in methods:
             lines.append(f"  {offer.kind} {offer.id}: {offer.summary}")
             lines += [
-                f"      {item.name}={as_text(item.default)}  {'|'.join(item.choices)}{' ' * bool(item.choices)}{item.help}"
+                f"      {item.name}={as_text(item.default)}  "
+                f"{'|'.join(item.choices)}{' ' * bool(item.choices)}{item.help}"
                 for item in options_of(offer, True)
             ]
     if arguments.json:

@@ -145,7 +145,7 @@ def evidence_items(registry: Registry, arguments: Namespace) -> tuple[DataSet | 
         requests = []
         for name, text in texts:
             try:
-                bind(text, data and data.table)
+                bind(text, data.table if data else None)
             except InputError as error:
                 raise InputError(f"{name}: {error}") from error
             table = data.id if data else ""

@@ -16,7 +16,7 @@ def job_again(registry: Registry, session: Session, run: Run, live: bool = False
     except InputError:
         raise InputError(f"This run needs the plugin {run.plugin}, which is not installed or not loaded.") from None
     data = session.tables.get(run.request.table)
-    job = Job(offer, run.request, data and data.table, data and data.truth, live=live)
+    job = Job(offer, run.request, data.table if data else None, data.truth if data else None, live=live)
     job.started = replace(job.started, name=f"{run.name} (again)")
     return job
 

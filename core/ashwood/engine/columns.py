@@ -36,7 +36,7 @@ def precisions(table: Table, roles: Roles, rows: Indices) -> Vector:
 
 
 def terms_of(table: Table, names: tuple[str, ...], rows: Indices, intercept: bool) -> Terms:
-    levels, baselines = {}, {}
+    levels, baselines = dict[str, tuple[str, ...]](), {}
     for name in (name for name in names if name in table.levels) if table.levels else ():
         present = [table.levels[name][code] for code in np.unique(table.stored(name)[rows]) if code >= 0]
         if len(present) > min(MOST_CATEGORIES, max(0.9 * len(rows), 2)):

@@ -72,7 +72,8 @@ def stacked(values: Matrix, chain: Indices) -> Matrix:
 def read_draws(table: Table, reading: ChainReading) -> Draws:
     if not reading.log_posterior:
         raise InputError(
-            f"Say which column holds the log posterior (--log-posterior NAME). The columns are {listing(table.names, 12)}."
+            "Say which column holds the log posterior (--log-posterior NAME). The columns are "
+            f"{listing(table.names, 12)}."
         )
     names = select_columns(table, reading.parameters)
     if not 0 < len(names) <= MOST_PARAMETERS:

@@ -11,7 +11,8 @@ from typing import Any, TypeAlias, TypeVar
 
 from ashwood.api import InputError, Steps, Table, finish
 
-Item, Result = TypeVar("Item"), TypeVar("Result")
+Item = TypeVar("Item")
+Result = TypeVar("Result")
 Work: TypeAlias = Callable[[Any, Item], Steps[Result]]
 HEARTBEAT = 0.03
 CONNECT_SECONDS = 5
@@ -110,7 +111,8 @@ class Executor:
             client = distributed.Client(self.scheduler, timeout=CONNECT_SECONDS, set_as_default=False)  # type: ignore[no-untyped-call]
         except (OSError, ValueError, RuntimeError, TypeError) as error:
             raise InputError(
-                f"No Dask scheduler answers at {self.scheduler}. Check the address, and that `dask scheduler` is running there."
+                f"No Dask scheduler answers at {self.scheduler}. Check the address, and that `dask scheduler` is "
+                "running there."
             ) from error
         any_client: Any = client
         with any_client:

@@ -78,7 +78,7 @@ def as_draws(table: Table, reading: ChainReading) -> ChainReading:
         stored_as = (
             "-lp" if reading.stored_as == "lp" and not first(LOG_POSTERIOR) and first(NEGATED) else reading.stored_as
         )
-        reading = replace(reading, log_posterior=first((*LOG_POSTERIOR, *NEGATED)), stored_as=stored_as)  # type: ignore[arg-type]
+        reading = replace(reading, log_posterior=first((*LOG_POSTERIOR, *NEGATED)), stored_as=stored_as)
     reading = replace(reading, weight=reading.weight or first(WEIGHT), chain=reading.chain or first(CHAIN))
     used = [find_column(table, name) for name in (reading.log_posterior, reading.weight, reading.chain) if name]
     taken = {*used, *table.labels, *(set(table.levels) - set(table.faults))}

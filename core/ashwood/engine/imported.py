@@ -1,4 +1,4 @@
-"""The evidence from draws that were sampled elsewhere, once it is clear that their log posterior is what it should be."""
+"""The evidence from draws that were sampled elsewhere, once their log posterior has been tested."""
 
 from dataclasses import replace
 from typing import Any, NamedTuple
@@ -130,7 +130,10 @@ def _likely_cause(
         )
         return _Cause(advice, {"bounds": reading.bounds | {names[j]: (0.0, high)}, "jacobian": True})
     where = "" if found.parameter is None else f", most clearly along {names[found.parameter]}"
-    causes = "a missing prior term, the Jacobian of a transformed parameter, a derived or omitted column, or too short a burn-in"
+    causes = (
+        "a missing prior term, the Jacobian of a transformed parameter, a derived or omitted column, or too "
+        "short a burn-in"
+    )
     return _Cause(f"The log posterior does not match the draws{where}. The usual causes are {causes}.", {})
 
 
@@ -177,7 +180,10 @@ def evidence_from_draws(
     derived, shares = _derived(names, typical)
     if derived:
         others = {"parameters": tuple(name for name in names if name not in derived)}
-        reason = f"{listing(derived)}: constant, or derived from the other columns, and so not a parameter. Leave it out (--parameters)."
+        reason = (
+            f"{listing(derived)}: constant, or derived from the other columns, and so not a parameter. Leave it "
+            "out (--parameters)."
+        )
         return verdicts.refused(reason, suggested=others)
     if not reading.nested:
         recorder.use_parameters(names, lambda values: values)
@@ -197,7 +203,10 @@ def evidence_from_draws(
     test = fitness.MomentTest(target, tested, rng)
     if factor != 1 and test.mismatch(tested.log_density + (factor - 1) * draws.log_posterior[rows]).score < 3:
         stored_as = next((key for key, value in FACTORS.items() if value == factor * FACTORS[reading.stored_as]), None)
-        reason = f"The log posterior, as read from {reading.log_posterior}, has {SLIPS[factor]}: the draws' own log density has slope {slope:.2f} on it, not 1."
+        reason = (
+            f"The log posterior, as read from {reading.log_posterior}, has {SLIPS[factor]}: the draws' own log "
+            f"density has slope {slope:.2f} on it, not 1."
+        )
         fix = f" That column seems to hold {stored_as}: use --stored-as={stored_as}." if stored_as else ""
         return verdicts.refused(reason + fix, suggested={"stored_as": stored_as} if stored_as else {})
     score = test.mismatch(tested.log_density).score

@@ -71,7 +71,7 @@ class Job:
         return self._ended(status="stopped", warnings=("The run was stopped, so it has no result.",))
 
     def _ended(self, **outcome: Any) -> Run:
-        return replace(self.so_far(), **{"regression": None} | outcome)
+        return replace(replace(self.so_far(), regression=None), **outcome)
 
     def steps(self) -> Steps[Run]:
         self._began, due = time.perf_counter(), 0.0

@@ -92,7 +92,7 @@ def offers(source: Source) -> tuple[Offer, ...]:
         Offer(
             source,
             kind,
-            *(str(getattr(item, name, "")) for name in ("id", "label", "summary", "citation")),  # type: ignore[arg-type]
+            **{name: str(getattr(item, name, "")) for name in ("id", "label", "summary", "citation")},
             options=describe(item.options) if hasattr(item, "options") else (),
             needs=words(item, "needs"),
             gives=words(item, "gives"),
@@ -104,13 +104,13 @@ def offers(source: Source) -> tuple[Offer, ...]:
     )
 
 
-def _checked(steps: Steps[Any], size: int, check: Callable[[Any, int], Any]) -> Steps[Any]:
+def _checked(steps: Any, size: int, check: Callable[[Any, int], Any]) -> Steps[Any]:
     if not inspect.isgenerator(steps):  # A plain function: it has no progress to show.
         return check(steps, size)
     with closing(steps):
         while True:
             try:
-                progress = next(steps)
+                progress: Any = next(steps)
             except StopIteration as end:
                 return check(end.value, size)
             yield contract.checked_progress(progress, size)

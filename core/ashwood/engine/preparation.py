@@ -7,6 +7,7 @@ from typing import NamedTuple
 from weakref import WeakKeyDictionary
 
 import numpy as np
+from numpy.typing import ArrayLike
 
 from ashwood.api import Indices, InputError, Matrix, Progress, RegressionData, Steps, Table, Vector, listing
 from ashwood.engine import columns
@@ -46,7 +47,7 @@ class Prepared(NamedTuple):
     notes: list[str]
 
 
-def _named(terms: Terms, which: Vector | Indices) -> str:
+def _named(terms: Terms, which: ArrayLike) -> str:
     return listing([terms.names[index] for index in np.flatnonzero(which)])
 
 
@@ -82,7 +83,8 @@ def _predictors(table: Table, roles: Roles, terms: Terms, stored: designs.Column
     for kind, own, found in (("predictor", terms, x), ("covariate", covariates, z)):
         if found.gaps.any():
             notes.append(
-                f"Filled {int(found.gaps.sum()):,} missing {kind} value(s) with the column's mean, in {_named(own, found.gaps)}."
+                f"Filled {int(found.gaps.sum()):,} missing {kind} value(s) with the column's mean, in "
+                f"{_named(own, found.gaps)}."
             )
     for why, own, which in (
         ("constant", terms, x.squares == 0),

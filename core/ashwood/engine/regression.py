@@ -49,7 +49,8 @@ def noise_warnings(prepared: Prepared, result: RegressionResult) -> list[str]:
     if ratio < 1.2 + 3 / np.sqrt(2 * prepared.data.dof):
         return []
     return [
-        f"The residuals are {ratio:.2g} times the stated errors, so the uncertainties are too small. If the errors are only relative, give 1/error^2 as weights instead."
+        f"The residuals are {ratio:.2g} times the stated errors, so the uncertainties are too small. If the "
+        "errors are only relative, give 1/error^2 as weights instead."
     ]
 
 

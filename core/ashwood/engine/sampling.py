@@ -37,9 +37,8 @@ def explore(model: CompiledModel, walkers: int, seed: int) -> Steps[tuple[Compil
         )
     starts = found.draws.cloud.points[rng.permutation(resample(found.draws.log_weights, walkers, rng))]
     checks = found.draws.ln_z, found.draws.error, found.diagnostics
-    return model, StoredChain(
-        *ensemble.begin(model, starts), 0, found.proposal.arrays(), model.program.centred, *checks
-    )
+    points, log_density = ensemble.begin(model, starts)
+    return model, StoredChain(points, log_density, 0, found.proposal.arrays(), model.program.centred, *checks)
 
 
 def sample(

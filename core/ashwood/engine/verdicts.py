@@ -33,7 +33,8 @@ def thinned(chain: Chain) -> Matrix:
     """Equally weighted draws, spread over the whole chain."""
     weights = np.ones(len(chain.points)) if chain.weights is None else chain.weights
     count, cumulative = min(len(weights), SUMMARISED_DRAWS), np.cumsum(weights)
-    return chain.points[np.searchsorted(cumulative, (np.arange(count) + 0.5) / count * cumulative[-1])]
+    found: Matrix = chain.points[np.searchsorted(cumulative, (np.arange(count) + 0.5) / count * cumulative[-1])]
+    return found
 
 
 def status(chain_checks: Sequence[Diagnostic]) -> Status:

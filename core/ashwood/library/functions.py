@@ -28,9 +28,9 @@ def _finished(
     job = Job(
         offer,
         request,
-        data and data.table,
-        data and data.truth,
-        earlier and earlier.run,
+        data.table if data else None,
+        data.truth if data else None,
+        earlier.run if earlier else None,
         subject=data.name if data else "",
     )
     if save:
@@ -136,7 +136,7 @@ def evidence(
     from ashwood.records.digests import table_digest
 
     table = None if data is None else as_table(data)
-    stored = table and DataSet(table_digest(table)[:16], "table", table)
+    stored = DataSet(table_digest(table)[:16], "table", table) if table else None
     model = ModelText(new_id(), name, model_text, stored.id if stored else "")
     request = Request(
         estimator, {**(options or {}), **more_options}, seed, model.table, model=model, prior_width=prior_width
@@ -153,7 +153,7 @@ def evidence_from_chain(
     options: Mapping[str, Any] | None = None,
     **more: Any,
 ) -> Result:
-    """ln Z from a chain's file or files, or a table of draws. Keywords of `ashwood.api.ChainReading` say how to read it."""
+    """ln Z from a chain's file or files, or a table of draws. `ashwood.api.ChainReading` lists more keywords."""
     places = [draws] if isinstance(draws, str | os.PathLike) else draws
     changes = {field.name: more.pop(field.name) for field in fields(ChainReading) if field.name in more}
     if isinstance(places, list | tuple) and all(isinstance(place, str | os.PathLike) for place in places):

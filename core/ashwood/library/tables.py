@@ -32,10 +32,12 @@ def as_table(data: Any, stem: str = "x", single: bool = False) -> Table:
         except ValueError as error:
             raise InputError(f"The rows of {stem} differ in length.") from error
         if array.dtype.names:
-            return as_table({name: array[name] for name in array.dtype.names})
+            records: Any = array
+            return as_table({name: records[name] for name in array.dtype.names})
         if array.ndim not in (1, 2) or not array.size or array.dtype.kind == "c":
             raise InputError(
-                f"{stem} must be a vector or matrix of real numbers, but has shape {array.shape} and type {array.dtype}."
+                f"{stem} must be a vector or matrix of real numbers, but has shape {array.shape} and type "
+                f"{array.dtype}."
             )
         array = array.reshape(len(array), -1)
         names = (stem,) if single and array.shape[1] == 1 else tuple(f"{stem}{j}" for j in range(1, array.shape[1] + 1))

@@ -74,7 +74,8 @@ class _Binder:
             if any(isinstance(end, Term) or end.size != 1 for end in ends):
                 raise ModelError(node.place, "The ends of linspace must be fixed numbers.")
             count = self._whole_number(node.children[2], "The length", 1, LONGEST_VECTOR)
-            return np.linspace(*np.ravel(ends), num=count)[None]
+            first, last = np.ravel(ends)
+            return np.linspace(first, last, count)[None]
         if (function := FUNCTIONS.get((node.text, len(node.children)))) is None:
             if node.text in FUNCTION_NAMES:
                 raise ModelError(node.place, f"{node.text} does not take {len(node.children)} arguments.")

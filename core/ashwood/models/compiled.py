@@ -144,7 +144,7 @@ class CompiledModel:
             if fresh.any():
                 lines.append(step.line.number)
             if step.log_density is not None:
-                undefined |= fresh | np.isposinf(values).any(axis=1)
+                undefined |= fresh | np.any(values == np.inf, axis=1)
         if not undefined.any():
             return "", False
         where = f"Line {lines[0]}" if lines else "The model"

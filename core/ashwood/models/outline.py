@@ -62,7 +62,7 @@ def _sort(statements: list[Statement], table: Table | None) -> tuple[dict[str, S
 
 
 def _columns(statements: list[Statement], named: dict[str, Statement], table: Table | None) -> dict[str, str]:
-    columns = {}
+    columns: dict[str, str] = {}
     observed = [line.target for line in statements if line.sign == "~"]
     for node in [*observed, *(node for statement in statements for node in _uses(statement))]:
         if node.kind == "name" and node.text in CONSTANTS:
@@ -71,7 +71,7 @@ def _columns(statements: list[Statement], named: dict[str, Statement], table: Ta
                     node.place, f"{node.text} is both a constant and a column. Write `{node.text}` or a number."
                 )
         elif node.text not in named:
-            if (column := table and find_column(table, node.text)) is None:
+            if (column := find_column(table, node.text) if table else None) is None:
                 known = "a column, a parameter or a definition" if table else "defined, and no table is loaded"
                 nearest = suggestion(node.text, [*named, *(table.names if table else ())])
                 raise ModelError(node.place, f"{node.text} is not {known}.{nearest}")
@@ -103,7 +103,10 @@ def outline(text: str, table: Table | None) -> Outline:
     for line in likelihood:
         name = line.target.text
         if line.sign == "~" and columns[name] in used and not varying & {node.text for node in _uses(line)}:
-            reason = f"This looks like a prior, but the table has a column {name}. Rename the parameter, or delete this line."
+            reason = (
+                f"This looks like a prior, but the table has a column {name}. Rename the parameter, or "
+                "delete this line."
+            )
             raise ModelError(line.target.place, reason)
     if not likelihood:
         place = statements[-1].target.place if statements else Place(1, 1)

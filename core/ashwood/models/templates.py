@@ -90,20 +90,17 @@ def draft(table: Table, choices: Choices) -> Draft:
             base = name if abs(middle) < span / 4 else f"({name} {'+-'[int(middle > 0)]} {abs(middle):.6g})"
             terms = [parameter("a0", _normal(level, 3 * spread))]
             for power in range(1, choices.degree + 1):
-                terms.append(
-                    f"{parameter(f'a{power}', _normal(0, 3 * spread / (span / 2) ** power))}*{base}{f'^{power}' * (power > 1)}"
-                )
+                coefficient = parameter(f"a{power}", _normal(0, 3 * spread / (span / 2) ** power))
+                terms.append(f"{coefficient}*{base}" + f"^{power}" * (power > 1))
             curves = {f"degree {degree}": " + ".join(terms[: degree + 1]) for degree in range(1, choices.degree + 1)}
         elif shape == "exponential":
-            curves = {
-                shape: f"{parameter('a', _normal(0, size))}*exp({parameter('rate', _normal(0, 4 / span))}*({name} - min({name})))"
-            }
+            first, rate = parameter("a", _normal(0, size)), parameter("rate", _normal(0, 4 / span))
+            curves = {shape: f"{first}*exp({rate}*({name} - min({name})))"}
         elif shape == "power":
             if x.min() <= 0:
                 raise InputError(f"A power law needs {choices.x[0]} to be above zero in every row.")
-            curves = {
-                "power law": f"{parameter('a', _normal(0, size))}*({name}/{np.median(x):.3g})^{parameter('exponent', _normal(0, 3))}"
-            }
+            middling, exponent = parameter("a", _normal(0, size)), parameter("exponent", _normal(0, 3))
+            curves = {"power law": f"{middling}*({name}/{np.median(x):.3g})^{exponent}"}
         else:
             floor, height = (
                 parameter("background", _normal(level, 2 * spread)),

@@ -18,6 +18,6 @@ def table_digest(table: Table) -> str:
         for block in table.blocks:
             width = max(2**22 // len(block), 1)
             for start in range(0, block.shape[1], width):
-                digest.update(np.ascontiguousarray(block[:, start : start + width].T))
+                digest.update(np.ascontiguousarray(block[:, start : start + width].T).data)
         _known[table] = digest.hexdigest()[:32]
     return _known[table]

@@ -131,7 +131,7 @@ def build_table(
     """`numeric` holds blocks that are ready, each with the positions of its columns."""
     names, notes = tidy_names(raw_names)
     wanted = wanted_types(names, settings)
-    parts, levels, faults = [part for part in numeric if len(part[0])], {}, {}
+    parts, levels, faults = [part for part in numeric if len(part[0])], {}, dict[str, str]()
     converted: dict[type, dict[int, NDArray[Any]]] = {np.float64: {}, np.int8: {}, np.int32: {}}
     for index, text in texts.items():
         result, remark = interpret(names[index], text, decimal, wanted.get(index))

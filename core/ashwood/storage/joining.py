@@ -47,7 +47,8 @@ def join_tables(left: Table, right: Table, key: str | None = None) -> Table:
     found = [np.asarray(own.isin(other) & (own != "")) for own, other in (ids, ids[::-1])]
     if found[0].sum() < 2:
         raise InputError(
-            f"The tables share {found[0].sum()} ID(s) in {keys[0]}: one has {listing(list(ids[0]), 3)}; the other {listing(list(ids[1]), 3)}."
+            f"The tables share {found[0].sum()} ID(s) in {keys[0]}: one has {listing(list(ids[0]), 3)}; the other "
+            f"{listing(list(ids[1]), 3)}."
         )
     notes = [
         f"The {side} table's {row_numbers(np.flatnonzero(~matched))} ({(~matched).sum():,} in all) had no match and "

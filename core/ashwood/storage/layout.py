@@ -4,6 +4,7 @@ import csv
 import re
 from collections import Counter
 from collections.abc import Iterable, Iterator
+from contextlib import suppress
 from itertools import islice
 from typing import Any, NamedTuple
 
@@ -64,10 +65,8 @@ def split_rows(lines: Iterable[str], separator: str, first_line: int = 1) -> Ite
 
 def _sample(lines: list[str], separator: str) -> list[Row]:
     rows: list[Row] = []
-    try:
+    with suppress(InputError):  # The sample may end inside a quotation. The full reading reports a real fault.
         rows.extend(islice(split_rows(lines, separator), 2000))
-    except InputError:
-        pass  # The sample may end inside a quotation. The full reading reports a real fault.
     return rows
 
 
@@ -191,9 +190,9 @@ def _decimal(rows: list[Row], names: list[str], separator: str, given: Decimal |
     for index, column in enumerate(zip(*(row.sample for row in rows), strict=False)):
         own, ambiguous = decimal_evidence(column)
         # Among commas a point is plainly decimal. Elsewhere 1.375 beside 980 may be a count.
-        if ambiguous and not own and "." in ambiguous and separator != ",":
-            if separator == ";" or any(cell.strip().isdigit() and len(cell.strip()) == 3 for cell in column):
-                raise ambiguity(names[index] or f"number {index + 1}", ambiguous)
+        counts = separator == ";" or any(cell.strip().isdigit() and len(cell.strip()) == 3 for cell in column)
+        if ambiguous and not own and "." in ambiguous and separator != "," and counts:
+            raise ambiguity(names[index] or f"number {index + 1}", ambiguous)
     return "point", False
 
 

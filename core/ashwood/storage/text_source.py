@@ -28,7 +28,8 @@ class TextSource:
         ).best()
         if match is None:
             raise InputError(
-                f"The file is not {encoding or 'UTF-8, UTF-16 or Windows-1252'} text. If it is text, choose its encoding."
+                f"The file is not {encoding or 'UTF-8, UTF-16 or Windows-1252'} text. If it is text, choose "
+                "its encoding."
             )
         self.encoding = match.encoding
 

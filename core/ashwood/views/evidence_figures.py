@@ -43,6 +43,7 @@ def corner(scene: Scene) -> list[Figure]:
     clouds: list[tuple[Matrix, int, str]] = [(result.posterior, scene.colour(run), "Posterior")]
     clouds += [] if result.target is None else [(result.target, scene.colour(run) + 1, "Target")]
     names, figures = result.names[:MOST_CORNER], []
+    sparse = [(points[:: len(points) // CORNER_DRAWS + 1], colour) for points, colour, _ in clouds]
     for row, name in enumerate(names):
         low, high = np.percentile(result.posterior[:, row], [0.1, 99.9])
         edges = np.linspace(low, high if high > low else low + 1, 31)
@@ -59,10 +60,7 @@ def corner(scene: Scene) -> list[Figure]:
         last = row == len(names) - 1
         figures.append(Figure("", name * last, name * (row == 0), layers, cell=(row, row)))
         for column in range(row):
-            dots = [
-                Layer("dots", *points[:: len(points) // CORNER_DRAWS + 1, [column, row]].T, colour)
-                for points, colour, _ in clouds
-            ]  # type: ignore[call-arg]
+            dots = [Layer("dots", points[:, column], points[:, row], colour) for points, colour in sparse]
             figures.append(Figure("", names[column] * last, name * (column == 0), dots, cell=(row, column)))
     return figures
 

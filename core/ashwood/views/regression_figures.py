@@ -101,7 +101,8 @@ def inclusion(scene: Scene) -> list[Figure]:
 def paths(scene: Scene) -> list[Figure]:
     layers, runs = [], [run for run in scene.runs[:MOST_OVERLAID] if run.trace.paths]
     for run in runs:
-        assert (found := run.trace.paths)
+        found = run.trace.paths
+        assert found
         leading = np.sort(np.argsort(-np.nan_to_num(np.abs(found.values[-1])))[:MOST_PATHS])
         values = found.values[:, leading].T
         if len(found.columns) > 1:  # Each frame holds its own largest coefficients; the others were near zero.
@@ -158,11 +159,15 @@ def along_rows(scene: Scene) -> list[Figure]:
     shown = [(run, result.observed) for run, result, _ in _results(scene) if result.observed]
     if not shown:
         return []
+
+    def number(seen: Observed) -> Vector:
+        return (seen.rows + 1).astype(np.float64)
+
     seen, truth = shown[0][1], scene.truth(shown[0][0])
-    layers = [Layer("points", seen.rows + 1.0, seen.observed, FAINT, "Data", keys=seen.rows)]
+    layers = [Layer("points", number(seen), seen.observed, FAINT, "Data", keys=seen.rows)]
     if truth and truth.mean is not None:
-        layers.append(Layer("line", seen.rows + 1.0, truth.mean[seen.rows], INK, "Truth", style="dashed"))
-    layers += [Layer("line", own.rows + 1.0, own.fitted, scene.colour(run), run.name) for run, own in shown]
+        layers.append(Layer("line", number(seen), truth.mean[seen.rows], INK, "Truth", style="dashed"))
+    layers += [Layer("line", number(own), own.fitted, scene.colour(run), run.name) for run, own in shown]
     return [Figure("Data and fit by row", "Row", "Response", layers)]
 
 

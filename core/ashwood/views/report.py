@@ -18,9 +18,11 @@ from ashwood.views.sentences import comparison_headline, headline
 Draw = Callable[[list[Figure]], bytes]  # To PNG.
 MOST_ROWS, MOST_ILLUSTRATED = 40, 12
 STYLE = """body{font:15px/1.45 system-ui,sans-serif;max-width:62em;margin:2em auto;padding:0 1em;color:#1c1c1c}
-table{border-collapse:collapse;font-size:13px;margin:.5em 0}td,th{padding:.2em .7em;text-align:left;border-bottom:1px solid #ddd}
+table{border-collapse:collapse;font-size:13px;margin:.5em 0}
+td,th{padding:.2em .7em;text-align:left;border-bottom:1px solid #ddd}
 .n{text-align:right}img{max-width:100%}pre{background:#f4f4f4;padding:.7em;white-space:pre-wrap}
-.warning{border-left:4px solid #D55E00;padding-left:.7em}.small{color:#555;font-size:13px}h2{border-bottom:1px solid #aaa;margin-top:2em}"""
+.warning{border-left:4px solid #D55E00;padding-left:.7em}.small{color:#555;font-size:13px}
+h2{border-bottom:1px solid #aaa;margin-top:2em}"""
 PAGES_OF_A_RUN: tuple[tuple[Maker, ...], ...] = (
     (regression_figures.effects, regression_figures.inclusion, regression_figures.fitted, regression_figures.quantiles),
     (evidence_figures.predictions,),
@@ -100,6 +102,7 @@ def _body(session: Session, title: str, draw: Draw) -> Iterator[str]:
 
 def report(session: Session, title: str, draw: Draw) -> str:
     policy = "default-src 'none'; img-src data:; style-src 'unsafe-inline'"
-    head = f'<meta charset="utf-8"><meta http-equiv="Content-Security-Policy" content="{policy}"><title>{escape(title)}</title>'
+    head = f'<meta charset="utf-8"><meta http-equiv="Content-Security-Policy" content="{policy}">'
+    head += f"<title>{escape(title)}</title>"
     body = "\n".join(_body(session, title, draw))
     return f'<!doctype html>\n<html lang="en"><head>{head}<style>{STYLE}</style></head><body>\n{body}\n</body></html>\n'

@@ -32,16 +32,20 @@ def _findings(result: RegressionResult) -> str:
     elif not np.isnan(result.lfsr).all():
         clear, test = np.flatnonzero(result.lfsr < 0.05), "clear in sign (lfsr under 0.05)"
     else:
-        return f"{np.count_nonzero(result.mean):,} of {p:,} coefficients are not zero; this solver does not say which matter"
+        return (
+            f"{np.count_nonzero(result.mean):,} of {p:,} coefficients are not zero; this solver does not say "
+            "which matter"
+        )
     clear = clear[np.argsort(-np.abs(result.mean * result.scales)[clear])]
     groups = sum(not set(members) & set(clear.tolist()) for members in result.credible_sets)
-    more = (
-        f"; {groups} {'further ' * bool(len(clear))}effect{'s lie' if groups > 1 else ' lies'} among columns that the data cannot tell apart"
-        * bool(groups)
-    )
+    lie = f"{groups} {'further ' * bool(len(clear))}effect{'s lie' if groups > 1 else ' lies'}"
+    more = f"; {lie} among columns that the data cannot tell apart" * bool(groups)
     if not len(clear):
         return f"No single predictor of {p:,} is {test}{more}"
-    return f"{len(clear):,} of {p:,} predictors {'is' if len(clear) == 1 else 'are'} {test}: {listing([result.names[j] for j in clear], 5)}{more}"
+    return (
+        f"{len(clear):,} of {p:,} predictors {'is' if len(clear) == 1 else 'are'} {test}: "
+        f"{listing([result.names[j] for j in clear], 5)}{more}"
+    )
 
 
 def true_ln_z(run: Run, truth: Truth | None) -> float:
@@ -58,7 +62,10 @@ def headline(run: Run, truth: Truth | None = None) -> str:
         if run.status != "converged":
             return f"{ENDINGS[run.status]}, so do not trust these coefficients."
         held_out = f" ({cv.variance_explained:.0%} in held-out rows)" if (cv := result.cross_validation) else ""
-        return f"{_findings(result)}. The fit converged and explains {result.variance_explained:.0%} of the variance{held_out}."
+        return (
+            f"{_findings(result)}. The fit converged and explains {result.variance_explained:.0%} of the "
+            f"variance{held_out}."
+        )
     if run.evidence is None or run.evidence.verdict == "refused":
         return "No evidence can be given."
     found, known = run.evidence, true_ln_z(run, truth)
@@ -91,4 +98,7 @@ def comparison_headline(rows: Sequence[Compared]) -> str:
     trust = (
         "Every estimate passed its checks." if all(row.run.trusted for row in rows) else "The comparison is doubtful."
     )
-    return f"{model_name(best.run)} is the most probable model ({chance}), with a ln Bayes factor of {ln_b} over {model_name(second.run)}. {trust}"
+    return (
+        f"{model_name(best.run)} is the most probable model ({chance}), with a ln Bayes factor of {ln_b} over "
+        f"{model_name(second.run)}. {trust}"
+    )

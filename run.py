@@ -1,0 +1,114 @@
+"""Sets Ashwood up in .venv, then opens the window. It needs only Python.
+
+python3 run.py [ARGUMENTS]         the window, or any `ashwood` command
+python3 run.py test [ARGUMENTS]    the tests
+python3 run.py benchmarks [NAMES]  the benchmarks
+"""
+
+import ctypes
+import hashlib
+import os
+import shlex
+import shutil
+import subprocess
+import sys
+from pathlib import Path
+
+ROOT = Path(__file__).resolve().parent
+ENVIRONMENT = ROOT / ".venv"
+PYTHON = ENVIRONMENT / ("Scripts/python.exe" if sys.platform == "win32" else "bin/python")
+
+# What Qt loads on Linux, with the Debian package of each. The second set is for a real screen.
+QT_LIBRARIES = {
+    "libEGL.so.1": "libegl1",
+    "libGL.so.1": "libgl1",
+    "libglib-2.0.so.0": "libglib2.0-0",
+    "libdbus-1.so.3": "libdbus-1-3",
+    "libfontconfig.so.1": "libfontconfig1",
+    "libfreetype.so.6": "libfreetype6",
+    "libX11.so.6": "libx11-6",
+    "libxkbcommon.so.0": "libxkbcommon0",
+}
+SCREEN_LIBRARIES = {
+    "libxkbcommon-x11.so.0": "libxkbcommon-x11-0",
+    "libX11-xcb.so.1": "libx11-xcb1",
+    "libxcb-cursor.so.0": "libxcb-cursor0",
+    "libxcb-icccm.so.4": "libxcb-icccm4",
+    "libxcb-image.so.0": "libxcb-image0",
+    "libxcb-keysyms.so.1": "libxcb-keysyms1",
+    "libxcb-randr.so.0": "libxcb-randr0",
+    "libxcb-render.so.0": "libxcb-render0",
+    "libxcb-render-util.so.0": "libxcb-render-util0",
+    "libxcb-shape.so.0": "libxcb-shape0",
+    "libxcb-shm.so.0": "libxcb-shm0",
+    "libxcb-sync.so.1": "libxcb-sync1",
+    "libxcb-util.so.1": "libxcb-util1",
+    "libxcb-xfixes.so.0": "libxcb-xfixes0",
+    "libxcb-xkb.so.1": "libxcb-xkb1",
+}
+
+
+def loads(library: str) -> bool:
+    try:
+        ctypes.CDLL(library)
+    except OSError:
+        return False
+    return True
+
+
+def install_system_libraries(wanted: dict[str, str]) -> None:
+    missing = [library for library in wanted if not loads(library)]
+    if not missing:
+        return
+    if shutil.which("apt-get"):
+        commands = [["apt-get", "update"], ["apt-get", "install", "-y", *(wanted[name] for name in missing)]]
+    elif shutil.which("dnf"):
+        commands = [["dnf", "install", "-y", *(f"{name}()(64bit)" for name in missing)]]
+    else:
+        sys.exit(f"Qt needs these system libraries. Install them, and run this again: {' '.join(missing)}")
+    prefix = [] if os.geteuid() == 0 else ["sudo", "-n"]
+    if not prefix or shutil.which("sudo"):
+        for command in commands:
+            subprocess.run(
+                [*prefix, *command], stdout=sys.stderr, env=os.environ | {"DEBIAN_FRONTEND": "noninteractive"}
+            )
+    if not all(map(loads, missing)):
+        advice = " && ".join(shlex.join(["sudo", *command]) for command in commands)
+        sys.exit(f"Qt needs system libraries. Install them, and run this again:\n    {advice}")
+
+
+def install_packages(extra: str) -> None:
+    """Once, and again whenever the requirements change or the folder moves."""
+    lock = ROOT / "requirements.lock"
+    digest = hashlib.sha256(lock.read_bytes() + (ROOT / "pyproject.toml").read_bytes() + bytes(ROOT)).hexdigest()
+    stamp = ENVIRONMENT / "installed"
+    if PYTHON.exists() and stamp.exists() and stamp.read_text() in (digest + extra, digest + "[dev]"):
+        return
+    print("Installing Ashwood's packages in .venv. This takes a few minutes, once.", file=sys.stderr)
+    has_pip = PYTHON.exists() and not subprocess.run([PYTHON, "-m", "pip", "-V"], capture_output=True).returncode
+    if not has_pip and subprocess.run([sys.executable, "-m", "venv", ENVIRONMENT], stdout=sys.stderr).returncode:
+        sys.exit("Could not make .venv. On Debian or Ubuntu, first run: sudo apt-get install python3-venv")
+    install = [str(PYTHON), "-m", "pip", "install", "--quiet", "--disable-pip-version-check"]
+    if subprocess.run([*install, "-c", lock.name, "-e", f".{extra}"], cwd=ROOT, stdout=sys.stderr).returncode:
+        sys.exit("The packages could not be installed: see above.")
+    stamp.write_text(digest + extra)
+
+
+def main(words: list[str]) -> int:
+    if sys.version_info < (3, 11):  # noqa: UP036  (this file is what an older Python meets first)
+        sys.exit("Ashwood needs Python 3.11 or later.")
+    tool = {"test": ["-m", "pytest"], "benchmarks": [str(ROOT / "benchmarks" / "run.py")]}.get("".join(words[:1]))
+    opens_window = not tool and all(map(os.path.exists, words))
+    if sys.platform == "linux" and (tool or opens_window or words[0] == "report"):
+        install_system_libraries(QT_LIBRARIES | SCREEN_LIBRARIES if opens_window else QT_LIBRARIES)
+    install_packages("[dev]" if tool else "")
+    command = [str(PYTHON), *tool, *words[1:]] if tool else [str(PYTHON), "-P", "-m", "ashwood", *words]
+    if tool:
+        os.chdir(ROOT)
+    if sys.platform == "win32":
+        return subprocess.run(command).returncode
+    os.execv(PYTHON, command)
+
+
+if __name__ == "__main__":
+    sys.exit(main(sys.argv[1:]))
