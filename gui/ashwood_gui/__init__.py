@@ -1,0 +1,1 @@
+"""The window: Qt views of a session."""

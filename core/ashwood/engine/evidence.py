@@ -15,7 +15,7 @@ from ashwood.models.compiled import CompiledModel
 from ashwood.models.predictive import predictive
 from ashwood.models.program import Program
 from ashwood.records.digests import table_digest
-from ashwood.records.requests import Request
+from ashwood.records.requests import Request, same_posterior
 from ashwood.records.results import EvidenceResult
 from ashwood.records.session import Run
 from ashwood_algorithms.evidence.survey import agreement
@@ -32,15 +32,6 @@ def _what_was_observed(program: Program, table: Table | None) -> dict[str, str]:
     observed = [table.numbers(line.name)[program.rows] for line in program.lines if line.kind == "observation"]
     whole = hashlib.sha256(table_digest(table).encode() + program.rows.tobytes())
     return {"observations": _digest(map(np.sort, observed)), "rows": whole.hexdigest()[:16]}
-
-
-def same_posterior(one: Request, other: Request) -> bool:
-    """Whether two requests would draw the same chain."""
-    keys = [
-        (r.model and r.model.text, r.reading, r.table, r.seed, r.prior_width, r.options.get("walkers"))
-        for r in (one, other)
-    ]
-    return keys[0] == keys[1]
 
 
 def evidence_of_model(

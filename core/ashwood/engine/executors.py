@@ -9,7 +9,7 @@ from contextlib import contextmanager
 from dataclasses import dataclass
 from typing import Any, TypeAlias, TypeVar
 
-from ashwood.api import InputError, Steps, Table, finish
+from ashwood.api import InputError, Steps, Table, finish, option
 
 Item = TypeVar("Item")
 Result = TypeVar("Result")
@@ -69,8 +69,8 @@ def _on_worker(work: Work[Item, Result], table: Table | None, item: Item) -> Res
 
 @dataclass(frozen=True)
 class Executor:
-    jobs: int = 0  # Threads; 0 is one for each core.
-    scheduler: str = ""  # A Dask scheduler's address, in place of threads.
+    jobs: int = option(0, "Threads; 0 is one for each core.", minimum=0, maximum=4096)
+    scheduler: str = option("", "A Dask scheduler's address, in place of threads.")
 
     def map(
         self, work: Work[Item, Result], table: Table | None, items: Sequence[Item]

@@ -1,13 +1,16 @@
 """Opens a file of the user's as a table or as posterior draws, with whichever reader claims it."""
 
-from collections.abc import Callable, Iterator, Sequence
+import re
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import replace
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 
 from ashwood.api import ChainFile, ChainReading, ImportSettings, InputError, Table
 from ashwood.engine import isolation
+from ashwood.engine.options import with_changes
 from ashwood.engine.registry import Registry
 from ashwood.records.names import find_column
 from ashwood.storage.reader import Reading
@@ -15,6 +18,7 @@ from ashwood.storage.session_checks import check_table
 
 Report = Callable[[float], None]
 PLAIN_TEXT = (".csv", ".tsv", ".txt", ".gz")
+BINARY = (".h5", ".hdf5", ".nc", ".npz", ".bed", ".parquet")
 LOG_POSTERIOR = (
     "lp",
     "lp__",
@@ -59,7 +63,10 @@ def _claims(
         raise InputError(f"{path.name} cannot be read: {error.strerror or error}.") from error
 
 
-def open_table(registry: Registry, path: Path, settings: ImportSettings, report: Report = _silent) -> Table:
+def open_table(registry: Registry, path: Path | bytes, settings: ImportSettings, report: Report = _silent) -> Table:
+    """Bytes are cells that were pasted."""
+    if isinstance(path, bytes):
+        return Reading(report).text(path, settings)
     found = next(_claims(registry, path, settings, ["table"], report))
     return found.table if isinstance(found, ChainFile) else found
 
@@ -86,6 +93,26 @@ def as_draws(table: Table, reading: ChainReading) -> ChainReading:
         name for name in table.names if name not in taken and name.lower() not in COUNTERS and not name.endswith("__")
     ]
     return replace(reading, parameters=reading.parameters or tuple(others))
+
+
+def mended(reading: ChainReading, suggested: dict[str, Any]) -> ChainReading:
+    """Suggestions that come from a session file hold lists where tuples belong."""
+    bounds = {name: (low, high) for name, (low, high) in suggested.get("bounds", reading.bounds).items()}
+    parameters = tuple(suggested.get("parameters", reading.parameters))
+    return with_changes(reading, suggested | {"bounds": bounds, "parameters": parameters})
+
+
+def has_settings(origin: Path | bytes) -> bool:
+    """Whether import settings could change how it is read."""
+    return isinstance(origin, bytes) or (origin.is_file() and origin.suffix.lower() not in BINARY)
+
+
+def grouped(paths: Iterable[Path]) -> list[list[Path]]:
+    """Files that differ only by a final number, as the chains of one run do. One PLINK set counts once."""
+    groups: dict[object, list[Path]] = {}
+    for path in dict.fromkeys(p.with_suffix(".bed") if p.suffix in (".bim", ".fam") else p for p in paths):
+        groups.setdefault((path.parent, re.sub(r"([._-])\d+$", r"\1", path.stem), path.suffix), []).append(path)
+    return list(groups.values())
 
 
 def open_chains(

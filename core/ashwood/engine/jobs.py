@@ -62,10 +62,13 @@ class Job:
     def run(self) -> Run:
         return finish(self.steps())
 
+    @property
+    def seconds(self) -> float:
+        return time.perf_counter() - self._began if self._began else 0.0
+
     def so_far(self) -> Run:
         """For any thread, while it runs."""
-        seconds = time.perf_counter() - self._began if self._began else 0.0
-        return replace(self.started, trace=self.recorder.trace(), seconds=seconds, regression=self._interim)
+        return replace(self.started, trace=self.recorder.trace(), seconds=self.seconds, regression=self._interim)
 
     def stopped(self) -> Run:
         return self._ended(status="stopped", warnings=("The run was stopped, so it has no result.",))

@@ -14,6 +14,8 @@ from ashwood.records.names import find_column, select_columns
 from ashwood.records.session import DataSet, Run, Session, new_id
 from ashwood.records.sharing import merged
 
+LOCK_SECONDS = 120
+
 
 def _existing(path: Path) -> Session:
     from ashwood.storage.session_file import load_session
@@ -66,9 +68,13 @@ def add_to_file(path: Path, new: Session) -> None:
     from ashwood.storage.session_file import save_session
 
     real = path.resolve()
+    lock = real.with_name(f".{real.name[:100]}.lock")
     try:
-        with filelock.FileLock(real.with_name(f".{real.name}.lock")):
+        # This kind of lock works on network drives, leaves no file, and is broken if its holder has died.
+        with filelock.SoftFileLock(lock, timeout=LOCK_SECONDS):
             save_session(_joined(_existing(path), new), path)
+    except filelock.Timeout as error:
+        raise InputError(f"Another program is writing {path.name}. If none is, delete {lock}.") from error
     except OSError as error:
         raise InputError(f"Could not write {path.name}: {error.strerror or error}. Nothing was changed.") from error
 

@@ -34,7 +34,9 @@ class Workspace:
 
     def reset(self, session: Session, path: Path | None = None, on_disk: Stamp = None, saved: bool = True) -> None:
         self.path, self._on_disk, self._saved = path, on_disk, session if saved else None
-        self.origins: dict[str, Path] = {}  # The files that tables came from. They are never saved.
+        self.origins: dict[
+            str, Path | bytes
+        ] = {}  # The files or pasted cells that tables came from. They are never saved.
         self._deleted: list[tuple[Session, list[str]]] = []
         self.change(session)
 
@@ -148,12 +150,14 @@ class Autosave:
         self.release()
         self.path.with_suffix(".lock").unlink(missing_ok=True)
 
+    @staticmethod
+    def files() -> list[Path]:
+        return list((user_folder("data") / "autosave").glob("[!.]*.h5"))
+
     @classmethod
     def abandoned(cls) -> "Autosave | None":
         """The newest, now claimed."""
-        for path in sorted(
-            (user_folder("data") / "autosave").glob("[!.]*.h5"), key=lambda path: stamp(path) or (), reverse=True
-        ):
+        for path in sorted(cls.files(), key=lambda path: stamp(path) or (), reverse=True):
             with suppress(OSError):  # filelock's Timeout is one.
                 (found := cls(path))._claim()
                 return found

@@ -1,6 +1,7 @@
 """Model text by point and click. Priors start at the scale of the data, for the user to edit."""
 
-from collections.abc import Mapping
+import re
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from typing import Literal, NamedTuple
 
@@ -11,6 +12,8 @@ from ashwood.models.functions import CONSTANTS
 from ashwood.models.syntax import parse, quoted
 from ashwood.records.names import column, find_column
 
+Noise = Literal["unknown", "column", "constant"]
+ERROR_NAME = re.compile(r"(?i)(y[ _]?)?(sigma|sd|se|err(or)?s?|unc(ertainty)?)([ _]?y)?|dy")
 SHAPES = {
     "polynomials": "Polynomials of degree 1 to k",
     "linear": "Linear regression",
@@ -30,7 +33,7 @@ class Choices:
     x: tuple[str, ...]
     degree: int = 3
     curve: str = ""
-    noise: Literal["unknown", "column", "constant"] = "unknown"
+    noise: Noise = "unknown"
     noise_column: str = ""
     noise_sd: float = 1.0
 
@@ -41,6 +44,14 @@ class Draft(NamedTuple):
     curves: dict[str, str]
     priors: dict[str, str]
     observation: str  # With {} for the curve.
+
+
+def guess_columns(names: Sequence[str], y: str, errors: str) -> tuple[str, str, str]:
+    """y, x and the errors, as far as they are not given. Without telling names, x comes first and y second."""
+    errors = errors or next((name for name in names if ERROR_NAME.fullmatch(name) and name != y), "")
+    others = [name for name in names if name not in (y, errors)]
+    x = next((name for name in others if name.lower() in ("x", "t", "time")), next(iter(others), ""))
+    return y or next((name for name in others if name != x), x), x, errors
 
 
 def _numbers(table: Table, name: str) -> Vector:
@@ -70,6 +81,8 @@ def draft(table: Table, choices: Choices) -> Draft:
     y, shape = _numbers(table, choices.y), choices.shape
     spread, size, level = (1.0, 1.0, 0.0) if shape == "logistic" else (y.std(), np.abs(y).max(), y.mean())
     if shape == "typed":
+        if not choices.curve.strip():
+            raise InputError("Type the curve, such as a*exp(-x/tau) + c.")
         statements = parse(f"curve = {choices.curve}")
         for node in statements[0].value.names():
             if node.text not in CONSTANTS and not find_column(table, node.text):

@@ -3,6 +3,7 @@
 import difflib
 import re
 from collections.abc import Iterable
+from itertools import groupby
 from weakref import WeakKeyDictionary
 
 from ashwood.api import Indices, InputError, Table, listing
@@ -67,3 +68,12 @@ def select_columns(table: Table, names: str | Iterable[str]) -> tuple[str, ...]:
 def row_numbers(rows: Indices) -> str:
     """Rows as the data view numbers them, from 1."""
     return f"row{'s' * (len(rows) != 1)} {listing((rows + 1).tolist())}"
+
+
+def as_ranges(table: Table, names: Iterable[str]) -> str:
+    """A short list that `select_columns` reads back."""
+    parts = []
+    for _, group in groupby(enumerate(names), lambda item: table.positions[item[1]] - item[0]):
+        run = [name for _, name in group]
+        parts += [f"{run[0]}:{run[-1]}"] if len(run) > 3 else run
+    return ", ".join(parts)

@@ -48,3 +48,12 @@ class Request:
     @property
     def is_regression(self) -> bool:
         return self.roles is not None
+
+
+def same_posterior(one: Request, other: Request) -> bool:
+    """Whether two requests would draw the same chain."""
+    keys = [
+        (r.model and r.model.text, r.reading, r.table, r.seed, r.prior_width, r.options.get("walkers"))
+        for r in (one, other)
+    ]
+    return keys[0] == keys[1]

@@ -1,5 +1,6 @@
 """Which columns of a table a set of roles means."""
 
+from collections.abc import Sequence
 from dataclasses import replace
 from typing import Any
 
@@ -8,6 +9,7 @@ from ashwood.records.names import column, select_columns
 from ashwood.records.requests import Roles
 
 SINGLE_ROLES = ("response", "errors", "weights", "id")
+RESPONSE_NAMES = ("y", "response", "outcome", "target", "phenotype")
 
 
 def resolved_roles(table: Table, roles: Roles) -> Roles:
@@ -43,3 +45,50 @@ def predictor_columns(table: Table, roles: Roles) -> tuple[tuple[str, ...], list
         )
         taken |= others
     return tuple(name for name in table.names if name not in taken), notes
+
+
+def guessed_roles(table: Table) -> Roles:
+    """Only a column that calls itself the response is taken for it."""
+    named = [name for name in table.names if name.lower() in RESPONSE_NAMES and name not in table.levels]
+    return Roles(named[0] if len(named) == 1 else "")
+
+
+def with_role(table: Table, roles: Roles, names: Sequence[str], role: str) -> Roles:
+    """Move columns to a field of Roles. The role "added" joins the predictors; "predictors" replaces them."""
+    if role in SINGLE_ROLES and len(names) > 1:
+        raise InputError(f"Only one column can be the {role}, and {len(names):,} are selected.")
+    moved = set(names)
+    freed: dict[str, Any] = {key: "" for key in SINGLE_ROLES if getattr(roles, key) in moved}
+    freed |= {key: tuple(n for n in getattr(roles, key) if n not in moved) for key in ("covariates", "ignored")}
+    roles = replace(roles, **freed)
+    if role == "added":
+        before = predictor_columns(table, roles)[0]
+        wanted = moved.union(before)
+        if len(wanted) == len(before):
+            return roles
+        return replace(roles, predictors=tuple(name for name in table.names if name in wanted))
+    kept = getattr(roles, role) if role in ("covariates", "ignored") else ()
+    change: dict[str, Any] = {role: "".join(names) if role in SINGLE_ROLES else (*kept, *names)}
+    return replace(roles, **change)
+
+
+def role_of_each(table: Table, roles: Roles) -> dict[str, str]:
+    """In a word, for each column that has one."""
+    return (
+        dict.fromkeys(table.labels, "label")
+        | dict.fromkeys(predictor_columns(table, roles)[0], "predictor")
+        | dict.fromkeys(roles.ignored, "ignored")
+        | dict.fromkeys(roles.covariates, "covariate")
+        | {getattr(roles, key): key.replace("id", "ID") for key in SINGLE_ROLES}
+    )
+
+
+def kept_roles(table: Table, roles: Roles) -> Roles:
+    """For a table that was read again: the same roles if all their columns are still there."""
+    named = {
+        *(getattr(roles, key) for key in SINGLE_ROLES),
+        *(roles.predictors or ()),
+        *roles.covariates,
+        *roles.ignored,
+    }
+    return roles if roles.response and named <= {"", *table.names} else guessed_roles(table)

@@ -32,6 +32,10 @@ def replacing(path: Path) -> Iterator[Path]:
             sibling.unlink()
 
 
-def write_text(path: Path, text: str, encoding: str = "utf-8") -> None:
+def write_bytes(path: Path, content: bytes) -> None:
     with replacing(path) as sibling:
-        sibling.write_bytes(text.encode(encoding))
+        sibling.write_bytes(content)
+
+
+def write_text(path: Path, text: str, encoding: str = "utf-8") -> None:
+    write_bytes(path, text.encode(encoding, "replace"))

@@ -19,7 +19,9 @@ def _ids(table: Table, name: str, as_numbers: bool) -> "pd.Index[Any]":
     return pd.Index([(cell.lstrip("0") or "0") if as_numbers and cell.isdigit() else cell for cell in cells])
 
 
-def _keys(left: Table, right: Table, given: str | None) -> tuple[str, str]:
+def _keys(left: Table, right: Table, given: str | tuple[str, str] | None) -> tuple[str, str]:
+    if isinstance(given, tuple):
+        return column(left, given[0]), column(right, given[1])
     if given:
         first, equals, second = given.partition("=") if not find_column(left, given) else (given, "", "")
         return column(left, first), column(right, second if equals else first)
@@ -34,7 +36,7 @@ def _keys(left: Table, right: Table, given: str | None) -> tuple[str, str]:
     raise InputError("Name the ID column that joins the two tables (--id NAME, or --id LEFT=RIGHT).")
 
 
-def join_tables(left: Table, right: Table, key: str | None = None) -> Table:
+def join_tables(left: Table, right: Table, key: str | tuple[str, str] | None = None) -> Table:
     """Keep the rows that are in both. The larger table is not copied unless it loses rows."""
     keys = _keys(left, right, key)
     as_numbers = keys[0] not in left.levels or keys[1] not in right.levels

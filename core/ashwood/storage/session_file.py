@@ -86,6 +86,15 @@ def is_session(path: Path) -> bool:
     return _format_of(path) is not None
 
 
+def claims_to_be_session(path: Path) -> bool:
+    """An HDF5 file that cannot be opened counts too, since the message for a damaged session suits it."""
+    try:
+        with h5py.File(path, "r", locking=False) as file:
+            return "ashwood_format" in file.attrs
+    except (OSError, KeyError, RuntimeError):
+        return path.suffix.lower() == ".h5"
+
+
 def _too_new(path: Path, found: int) -> InputError:
     return InputError(f"{path.name} has session format {found}, and this Ashwood knows only {FORMAT}. Upgrade Ashwood.")
 

@@ -63,7 +63,8 @@ def curves(scene: Scene, wanted: Callable[[str], bool] = lambda _: True) -> list
         for name, curve in (run.trace.curves | (result.curves if result else {})).items():
             if wanted(name):
                 title, is_loss = ("loss", True) if name.endswith(" loss") else (name, False)
-                figure = figures.setdefault(title, Figure(title[:1].upper() + title[1:], curve.x_label, title, []))
+                shown = title if title.startswith("ln ") else title[:1].upper() + title[1:]
+                figure = figures.setdefault(title, Figure(shown, curve.x_label, shown, []))
                 label = f"{run.name} " * (len(runs) > 1) + name * is_loss
                 figure.layers.append(
                     Layer(

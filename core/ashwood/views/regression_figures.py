@@ -89,6 +89,9 @@ def inclusion(scene: Scene) -> list[Figure]:
         if len(ticks) == 1:
             x_label, ticks = f"Position on chromosome {genome.chromosomes[0]}", {}
 
+    elif (first := scene.runs[0].regression) and len(first.names) <= MOST_EFFECTS:
+        ticks = {place + 1.0: name for place, name in enumerate(first.names)}
+
     def x(result: RegressionResult) -> Vector:
         return along if along is not None and len(along) == len(result.mean) else np.arange(1.0, len(result.mean) + 1)
 

@@ -4,7 +4,7 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from ashwood.api import Truth, listing
+from ashwood.api import Table, Truth, listing
 from ashwood.records.results import RegressionResult
 from ashwood.records.session import Run
 from ashwood.views.comparison import Compared, model_name
@@ -102,3 +102,13 @@ def comparison_headline(rows: Sequence[Compared]) -> str:
         f"{model_name(best.run)} is the most probable model ({chance}), with a ln Bayes factor of {ln_b} over "
         f"{model_name(second.run)}. {trust}"
     )
+
+
+def how_it_was_read(table: Table) -> str:
+    size, settings = f"{table.rows:,} rows, {len(table.names):,} columns.", table.settings
+    if settings is None or settings.header_row is None:
+        return size
+    header = f"names on line {settings.header_row}" if settings.header_row else "no line of names"
+    parts = [f"separator {settings.separator}", f"decimal {settings.decimal}", f"encoding {settings.encoding}"]
+    parts = [*([f"sheet {settings.sheet}"] if table.sheets else parts), header, *["a row of units"] * bool(table.units)]
+    return f"{size} Read with {', '.join(parts)}."

@@ -7,6 +7,7 @@ from typing import Any
 import numpy as np
 
 from ashwood.api import Indices
+from ashwood.engine.options import as_text
 from ashwood.records.results import RegressionResult
 from ashwood.records.session import Run
 from ashwood.views.comparison import model_key, model_name
@@ -271,6 +272,17 @@ def diagnostics(scene: Scene) -> Sheet | None:
     return Sheet("Checks", _by_row(rows))
 
 
+def details(scene: Scene) -> Sheet:
+    run, request = scene.runs[0], scene.runs[0].request
+    rows = [("Warning", warning) for warning in run.warnings]
+    rows += [("Method", request.method), ("Seed", str(request.seed)), ("Seconds", f"{run.seconds:.2f}")]
+    rows += [(f"Option {name}", as_text(value) or "automatic") for name, value in request.options.items()]
+    rows += [("Plugin", f"{run.plugin} {run.versions.get('plugin', '')}"), ("Ashwood", run.versions.get("ashwood", ""))]
+    rows += [("Cite", run.citation)] * bool(run.citation)
+    rows += [("Model", line) for line in request.model.text.splitlines()] if request.model else []
+    return Sheet("Details", {"Item": [item for item, _ in rows], "Value": [value for _, value in rows]})
+
+
 SHEETS: tuple[Callable[[Scene], Sheet | None], ...] = (
     regression_runs,
     coefficients,
@@ -282,7 +294,3 @@ SHEETS: tuple[Callable[[Scene], Sheet | None], ...] = (
     diagnostics,
 )
 OF_ALL_RUNS = (regression_runs, comparison)
-
-
-def sheets(scene: Scene) -> list[Sheet]:
-    return [sheet for make in SHEETS if scene.runs and (sheet := make(scene))]

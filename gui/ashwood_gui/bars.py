@@ -1,0 +1,95 @@
+"""The strips above and below the window's columns: messages, an example's hint, and work in progress."""
+
+from PySide6.QtCore import QTimer
+from PySide6.QtWidgets import QProgressBar, QWidget
+
+from ashwood_gui import launching
+from ashwood_gui.hub import Hub, Remedy
+from ashwood_gui.tasks import Task
+from ashwood_gui.widgets.layouts import row
+from ashwood_gui.widgets.text import button, label, say
+
+
+class MessageBar(QWidget):
+    def __init__(self, hub: Hub) -> None:
+        super().__init__()
+        self._remedy: Remedy | None = None
+        self.message, self.remedy = label(kind="error"), button("", self._remedied)
+        self.setLayout(row(self.message, self.remedy, button("Dismiss", self.hide), grows=self.message, margin=4))
+        self.hide()
+        hub.complained.connect(self._show)
+
+    def _show(self, message: str, remedy: Remedy | None) -> None:
+        self._remedy = remedy
+        say(self.message, message)
+        self.remedy.setText(remedy[0] if remedy else "")
+        self.remedy.setVisible(bool(remedy))
+        self.setVisible(bool(message))
+
+    def _remedied(self) -> None:
+        self.hide()
+        if self._remedy:
+            self._remedy[1]()
+
+
+class ExampleBar(QWidget):
+    """What to look for in an example, and a button for the runs that it suggests."""
+
+    def __init__(self, hub: Hub) -> None:
+        super().__init__()
+        self._hub = hub
+        self.summary, self.run = label(kind="note"), button("Run the example", self._run)
+        self.run.setProperty("kind", "main")
+        self.dismiss = button("Hide", self._dismiss)
+        self._dismissed: object = None
+        self.setLayout(row(self.summary, self.run, self.dismiss, grows=self.summary, margin=4))
+        self.hide()
+        hub.changed.connect(self._refresh)
+
+    def _refresh(self) -> None:
+        showcase = self._hub.showcases.get(self._hub.table_id)
+        self.summary.setText(showcase.summary if showcase else "")
+        self.setVisible(bool(showcase and showcase is not self._dismissed and (self._hub.data or self._hub.subjects)))
+
+    def _dismiss(self) -> None:
+        self._dismissed = self._hub.showcases.get(self._hub.table_id)
+        self.hide()
+
+    def _run(self) -> None:
+        self._hub.attempt(lambda: launching.run_example(self._hub))
+
+
+class TaskBar(QWidget):
+    """The newest piece of work that has a label."""
+
+    def __init__(self, hub: Hub) -> None:
+        super().__init__()
+        self._hub = hub
+        self.text, self.progress = label(wrap=False), QProgressBar(textVisible=False)
+        self.progress.setMaximumWidth(180)
+        self.progress.setAccessibleName("Progress")
+        self.cancel = button("Cancel", self._cancel)
+        self.cancel.setFixedHeight(self.fontMetrics().height() + 6)
+        self.setLayout(row(self.text, self.progress, self.cancel))
+        self._timer = QTimer(self, interval=100)
+        self._timer.timeout.connect(self._refresh)
+        self.hide()
+        hub.tasks.changed.connect(self._refresh)
+
+    def _task(self) -> Task | None:
+        return next((task for task in reversed(self._hub.tasks.active) if task.label), None)
+
+    def _refresh(self) -> None:
+        self.setVisible(bool(task := self._task()))
+        if task is None:
+            return self._timer.stop()
+        self.text.setText(": ".join(filter(None, (task.label, task.stage))))
+        self.progress.setMaximum(0 if task.fraction is None else 1000)
+        self.progress.setValue(int(1000 * (task.fraction or 0)))
+        self.cancel.setVisible(task.can_stop)
+        self._timer.start()
+
+    def _cancel(self) -> None:
+        if task := self._task():
+            task.cancel()
+        self._refresh()

@@ -1,0 +1,103 @@
+"""How to read a file, with a preview of the result."""
+
+from dataclasses import asdict, replace
+from pathlib import Path
+
+from PySide6.QtCore import QTimer, Signal
+from PySide6.QtWidgets import QWidget
+
+from ashwood.api import ImportSettings, InputError, Table
+from ashwood.engine.files import open_table
+from ashwood.engine.options import describe
+from ashwood.views.sentences import how_it_was_read
+from ashwood_gui.dialogs.dialog import Dialog
+from ashwood_gui.hub import Hub
+from ashwood_gui.tasks import Task
+from ashwood_gui.widgets.forms import OptionsForm
+from ashwood_gui.widgets.layouts import holder, row, stack
+from ashwood_gui.widgets.table_view import TableView
+from ashwood_gui.widgets.text import button, label, notice, say
+
+ONLY_FOR_TEXT = ("separator", "encoding")
+
+
+class ImportDialog(Dialog):
+    read = Signal(object)  # The table.
+
+    def __init__(self, parent: QWidget, hub: Hub, origin: Path | bytes, table: Table | None) -> None:
+        super().__init__(
+            parent, f"Read {origin.name if isinstance(origin, Path) else 'the pasted cells'}", "Use this table"
+        )
+        self._hub, self._origin = hub, origin
+        self._reading: Task | None = None
+        settings, sheets = (table.settings or ImportSettings(), table.sheets) if table else (ImportSettings(), ())
+        self._types = dict(settings.types)
+        options = [
+            replace(item, kind="choice", choices=sheets) if item.name == "sheet" and sheets else item
+            for item in describe(ImportSettings, only_documented=True)
+            if not (item.name in ONLY_FOR_TEXT if sheets else item.name == "sheet" and table)
+        ]
+        self.form, self.view = OptionsForm(options, asdict(settings)), TableView()
+        self._sheet = settings.sheet
+        self.summary, self.warnings = label(kind="hint"), notice("warning")
+        self.as_number = button("Number", lambda: self._set_type("number"), "Any text in them is taken as missing.")
+        self.as_text = button("Text", lambda: self._set_type("text"), "Their values are categories.")
+        self._pause = QTimer(self, singleShot=True, interval=250)
+        self._pause.timeout.connect(self._start)
+        self.form.edited.connect(self._edited)
+        side = holder(stack(self.form, label("Read the selected columns as"), row(self.as_number, self.as_text), None))
+        side.setFixedWidth(250)
+        body = holder(row(side, stack(self.summary, self.warnings, self.view, grows=self.view)))
+        self.lay_out(body, grows=body)
+        self.resize(900, 480)
+        self._show(table) if table else self._start()
+
+    def _edited(self) -> None:
+        if (
+            sheet := self.form.typed().get("sheet") or None
+        ) != self._sheet:  # What held for one sheet need not for another.
+            self._sheet, self._types = sheet, {}
+            self.form.set_values(dict.fromkeys(("header_row", "units_row", "decimal")))
+        self.confirm.setEnabled(False)
+        self._pause.start()
+
+    def _set_type(self, kind: str) -> None:
+        self._types |= dict.fromkeys(self.view.names(), kind)  # type: ignore[arg-type]
+        self._start()
+
+    def _start(self) -> None:
+        self._stop()
+        self.confirm.setEnabled(False)
+        try:
+            settings = ImportSettings(**self.form.values(), types=dict(self._types))
+        except InputError:
+            return  # The form says why.
+        self.summary.setText("Reading…")
+        registry, origin = self._hub.registry, self._origin
+        self._reading = self._hub.tasks.start(
+            lambda task: open_table(registry, origin, settings, task.report), self._show, self._failed
+        )
+
+    def _stop(self) -> None:
+        if self._reading:
+            self._reading.cancel()
+
+    def _show(self, table: Table) -> None:
+        self.view.show_table(table, {})
+        self.summary.setText(how_it_was_read(table))
+        say(self.warnings, "\n".join([*table.faults.values(), *table.notes][:3]))
+        say(self.error, "")
+        self.confirm.setEnabled(True)
+
+    def _failed(self, message: str) -> None:
+        self._types = {}  # They may name columns that other settings do not give.
+        self.view.show_table(None, {})
+        self.summary.clear()
+        say(self.error, message)
+
+    def act(self) -> None:
+        self.read.emit(self.view.cells.table)
+
+    def done(self, result: int) -> None:
+        self._stop()
+        super().done(result)

@@ -1,0 +1,53 @@
+"""Joins two tables of the session by an ID column."""
+
+from PySide6.QtWidgets import QWidget
+
+from ashwood.api import InputError, Table
+from ashwood.records.roles import guessed_roles
+from ashwood.records.session import DataSet, new_id
+from ashwood_gui.dialogs.dialog import Dialog
+from ashwood_gui.hub import Hub
+from ashwood_gui.widgets.forms import Chooser, add_row, form_layout
+from ashwood_gui.widgets.text import label
+
+
+def _joined(name: str, left: Table, right: Table, keys: tuple[str, str] | None) -> DataSet:
+    from ashwood.storage.joining import join_tables
+
+    table = join_tables(left, right, keys)
+    return DataSet(new_id(), name, table, guessed_roles(table))
+
+
+class JoinDialog(Dialog):
+    def __init__(self, parent: QWidget, hub: Hub) -> None:
+        found = [(data.name, data.table) for data in hub.session.tables.values() if data.table and not data.reading]
+        if len(found) < 2:
+            raise InputError("Open both tables first, then join them.")
+        super().__init__(parent, "Join two tables", "Join")
+        self._hub, self._tables = hub, found
+        self.tables = [Chooser(f"{side} table") for side in ("First", "Second")]
+        self.keys = [Chooser("Its ID column", blank="automatic") for _ in self.tables]
+        form = form_layout()
+        for side, (table, key) in enumerate(zip(self.tables, self.keys, strict=True)):
+            table.offer([name for name, _ in found])
+            table.setCurrentIndex(len(found) - 2 + side)
+            table.currentIndexChanged.connect(self._offer_keys)
+            add_row(form, table)
+            add_row(form, key)
+        self._offer_keys()
+        self.lay_out(label("The result keeps the rows whose IDs are in both, and reports the others.", "hint"), form)
+        self.setMinimumWidth(420)
+
+    def _offer_keys(self) -> None:
+        for table, key in zip(self.tables, self.keys, strict=True):
+            key.offer(self._tables[table.currentIndex()][1].names, key.value())
+
+    def act(self) -> None:
+        (first, left), (second, right) = (self._tables[table.currentIndex()] for table in self.tables)
+        if left is right:
+            raise InputError("Choose two different tables.")
+        one, other = (key.value() for key in self.keys)
+        keys = (one or other, other or one) if one or other else None
+        self._hub.tasks.start(
+            lambda _: _joined(f"{first} + {second}", left, right, keys), self._hub.add_data, label="Joining"
+        )

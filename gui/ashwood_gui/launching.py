@@ -1,0 +1,103 @@
+"""Turns requests into jobs and batches for the window's session."""
+
+from collections.abc import Sequence
+from dataclasses import replace
+
+from ashwood.api import InputError
+from ashwood.engine.again import compared, job_again
+from ashwood.engine.batch import Batch, Item, for_prior_widths, for_seeds
+from ashwood.engine.jobs import Job
+from ashwood.records.requests import Request, same_posterior
+from ashwood.records.session import DataSet, Run
+from ashwood.views.comparison import model_key
+from ashwood_gui.hub import Hub, Subject
+from ashwood_gui.preferences import executor
+
+REPEATS = 5
+
+
+def about(subject: Subject, request: Request) -> Request:
+    if isinstance(subject, DataSet):
+        return replace(request, table=subject.id, reading=subject.reading)
+    return replace(request, table=subject.table, model=subject)
+
+
+def item_for(hub: Hub, request: Request) -> Item:
+    data = hub.session.tables.get(request.table)
+    explained = data and request.roles and request.roles.response == data.true_response
+    offer = hub.registry.find("solver" if request.is_regression else "estimator", request.method)
+    return Item(offer, request, data.truth if data and explained else None)
+
+
+def _with_start(hub: Hub, request: Request) -> Request:
+    """The earlier run to start from is the selected one, or else the latest."""
+    if "earlier" not in request.options.values():
+        return request
+    for run in (*hub.selected_runs, *reversed(hub.session.runs.values())):
+        if run.request.table == request.table and run.regression and run.status != "diverged":
+            return replace(request, earlier=dict(zip(run.regression.names, run.regression.mean.tolist(), strict=True)))
+    return request
+
+
+def _same_chain(hub: Hub, request: Request) -> Run | None:
+    """A run whose chain, and at best whose trained flow, can be used again."""
+    runs = [run for run in hub.session.runs.values() if run.evidence and same_posterior(run.request, request)]
+    usable = [run for run in runs if run.evidence and (run.evidence.chain or request.reading)]
+    return max(reversed(usable), key=lambda run: run.request.method == request.method, default=None)
+
+
+def run(hub: Hub, requests: Sequence[Request]) -> None:
+    """Raises InputError, and starts nothing, if any of them cannot run."""
+    jobs = []
+    for request in requests:
+        data = hub.session.tables.get(request.table)
+        offer, request, truth = item_for(hub, _with_start(hub, request))
+        table, name = (data.table, data.name) if data else (None, "")
+        jobs.append(Job(offer, request, table, truth, _same_chain(hub, request), executor(), name, live=True))
+    repeated = {model_key(job.started) for job in jobs}
+    rivals = [] if requests[0].is_regression else [r.id for r in hub.latest_runs(False) if model_key(r) not in repeated]
+    hub.select([*hub.runner.start(jobs), *rivals])
+
+
+def run_example(hub: Hub) -> None:
+    """With the roles and models as they are now."""
+    requests = hub.showcases[hub.table_id].requests
+    if hub.data:
+        requests = [replace(item, roles=hub.data.roles) if item.roles else item for item in requests]
+    models = hub.session.models
+    requests = [about(models[r.model.id], r) if r.model else r for r in requests if not r.model or r.model.id in models]
+    if not requests:
+        raise InputError("This example has nothing left to run.")
+    run(hub, requests)
+
+
+def run_batch(hub: Hub, items: Sequence[Item], label: str) -> None:
+    if len({item.request.table for item in items}) != 1:
+        raise InputError("Choose runs or models that share one table.")
+    data = hub.session.tables.get(items[0].request.table)
+    batch = Batch(data.table if data else None, items, executor(), data.name if data else "")
+    hub.runner.start_batch(batch, label, hub.select)
+
+
+def run_widths(hub: Hub, requests: Sequence[Request]) -> None:
+    if not all(request.model for request in requests):
+        raise InputError("Only the priors of a typed model can be widened.")
+    run_batch(hub, for_prior_widths([item_for(hub, request) for request in requests]), "Prior sensitivity")
+
+
+def run_seeds(hub: Hub, requests: Sequence[Request]) -> None:
+    used = [*requests, *(run.request for run in hub.session.runs.values())]
+    first = max(request.seed for request in used) + 1
+    run_batch(hub, for_seeds([item_for(hub, request) for request in requests], REPEATS, first), "New seeds")
+
+
+def run_again(hub: Hub, stored: Run) -> None:
+    job = job_again(hub.registry, hub.session, stored, live=True)
+    hub.select([*hub.runner.start([job], lambda repeat: compared(stored, repeat)[1]), stored.id])
+
+
+def extend_chain(hub: Hub, stored: Run) -> None:
+    if not (stored.evidence and stored.evidence.chain):
+        raise InputError("Select a run that has a chain sampled by Ashwood.")
+    steps = 2 * len(stored.evidence.chain.points)
+    run(hub, [replace(stored.request, options=stored.request.options | {"steps": steps})])

@@ -1,0 +1,173 @@
+"""The menus and their shortcuts."""
+
+from collections.abc import Callable
+from functools import partial
+from typing import TYPE_CHECKING
+
+from PySide6.QtCore import Qt
+from PySide6.QtGui import QAction, QActionGroup, QKeySequence
+from PySide6.QtWidgets import QMenu
+
+from ashwood.api import InputError
+from ashwood.engine.registry import version
+from ashwood.records.names import as_ranges
+from ashwood.records.session import Run
+from ashwood.views import reproduce
+from ashwood_gui import launching, theme
+from ashwood_gui.dialogs.batch import BatchDialog
+from ashwood_gui.dialogs.examples import SimulateDialog, start_example
+from ashwood_gui.dialogs.joining import JoinDialog
+from ashwood_gui.dialogs.plugins import PluginsDialog
+from ashwood_gui.dialogs.settings import SettingsDialog
+from ashwood_gui.preferences import preferences, recent_files
+from ashwood_gui.widgets import prompts
+from ashwood_gui.widgets.text import menu_text, tooltip
+
+if TYPE_CHECKING:
+    from ashwood_gui.window import Window
+
+Key = QKeySequence.StandardKey
+ABOUT = """Ashwood {}. MIT licence.
+
+In a plot, scroll to zoom, drag to move, double-click to reset, and right-click to export.
+Select several runs (Ctrl-click) to lay them over each other, or several methods to run them side by side."""
+
+
+class Menus:
+    def __init__(self, window: "Window") -> None:
+        self._window, self._hub = window, window.hub
+        self.actions: dict[str, QAction] = {}  # By text.
+        for title, fill in (
+            ("&File", self._file),
+            ("&Edit", self._edit),
+            ("&Data", self._data),
+            ("&Run", self._run),
+            ("&View", self._view),
+            ("E&xamples", self._examples),
+            ("&Help", self._help),
+        ):
+            fill(window.menuBar().addMenu(title))
+        self._hub.changed.connect(self._enable)
+        self._enable()
+
+    def _add(self, menu: QMenu, text: str, act: Callable[[], object], key: Key | str = "") -> QAction:
+        action = self.actions[text.replace("&", "").removesuffix("…")] = menu.addAction(text)
+        action.setShortcut(QKeySequence(key))
+        action.triggered.connect(lambda: self._hub.attempt(act))
+        return action
+
+    def _on_run(self, act: Callable[[Run], object]) -> Callable[[], object]:
+        def with_lead() -> object:
+            runs = self._hub.selected_runs or self._hub.shown_runs(self._window.results is self._window.regression)
+            if not runs:
+                raise InputError("Select a run first.")
+            return act(runs[0])
+
+        return with_lead
+
+    def _enable(self) -> None:
+        self.actions["Undo delete"].setEnabled(self._hub.workspace.can_undo)
+        for name in ("Rename", "Delete"):
+            self.actions[name].setEnabled(bool(self._hub.selection))
+
+    def _file(self, menu: QMenu) -> None:
+        window, documents = self._window, self._window.documents
+        self._add(menu, "&New session", documents.new, Key.New)
+        self._add(menu, "&Open…", window.opener.choose, Key.Open)
+        self.recent = menu.addMenu("Open &recent")
+        self.recent.aboutToShow.connect(self._list_recent)
+        self._add(menu, "&Import runs from another session…", documents.import_runs)
+        menu.addSeparator()
+        self._add(menu, "&Save", documents.save, Key.Save)
+        self._add(menu, "Save &as…", documents.save_as, "Ctrl+Shift+S")
+        self._add(menu, "Save a copy &without the data…", documents.save_without_data)
+        menu.addSeparator()
+        self._add(menu, "Export the &plots…", lambda: window.results.plots.export(), "Ctrl+E")
+        self._add(menu, "Export the &table…", lambda: window.results.tables.export(), "Ctrl+Shift+E")
+        self._add(menu, "Export the &chain…", self._on_run(window.outputs.chain))
+        self._add(menu, "Write a r&eport…", window.outputs.report)
+        menu.addSeparator()
+        self._add(menu, "&Quit", window.close, "Ctrl+Q")
+
+    def _list_recent(self) -> None:
+        self.recent.clear()
+        for path in recent_files():
+            self.recent.addAction(menu_text(path.name), partial(self._window.opener.open, [path]))
+
+    def _edit(self, menu: QMenu) -> None:
+        window, hub, tree = self._window, self._hub, self._window.session_panel.tree
+        self._add(menu, "&Undo delete", hub.workspace.undo, Key.Undo)
+        self._add(menu, "&Rename", window.session_panel.rename, "F2")
+        delete = self._add(menu, "&Delete", lambda: hub.delete(hub.selection), Key.Delete)
+        delete.setShortcutContext(Qt.ShortcutContext.WidgetShortcut)
+        menu.addSeparator()
+        self._add(menu, "Copy the &plots", lambda: window.results.plots.copy())
+        self._add(menu, "Copy the &table", lambda: window.results.tables.copy())
+        for text, write in (("Copy as &command", reproduce.as_command), ("Copy as P&ython", reproduce.as_python)):
+            self._add(menu, text, self._on_run(partial(window.outputs.copy, write=write)))
+        menu.addSeparator()
+        self._add(menu, "P&lugins…", lambda: PluginsDialog(window, hub).open())
+        self._add(menu, "&Settings…", lambda: SettingsDialog(window).open(), Key.Preferences)
+        tree.setContextMenuPolicy(Qt.ContextMenuPolicy.ActionsContextMenu)
+        tree.addActions([self.actions[name] for name in ("Rename", "Delete", "Copy as command", "Copy as Python")])
+
+    def _data(self, menu: QMenu) -> None:
+        window, subjects = self._window, self._window.evidence_controls.subjects
+        self._add(menu, "&Paste cells", window.opener.paste, Key.Paste)
+        self._add(menu, "&Change how the table is read…", window.opener.change_reading)
+        self._add(menu, "&Join two tables…", lambda: JoinDialog(window, self._hub).open())
+        self._add(menu, "Take the table as posterior &draws, or back", window.opener.toggle_draws)
+        self._add(menu, "&Simulate…", lambda: SimulateDialog(window, self._hub).open())
+        menu.addSeparator()
+        self._add(menu, "&New model", subjects.new, "Ctrl+M")
+        self._add(menu, "Models from a &template…", subjects.from_template, "Ctrl+T")
+        self._add(menu, "&Open models…", subjects.open)
+
+    def _run(self, menu: QMenu) -> None:
+        window, hub = self._window, self._hub
+        self._add(menu, "&Run", lambda: window.controls.launch(), "Ctrl+R")
+        self._add(menu, "&Stop", hub.stop, "Esc")
+        menu.addSeparator()
+        self._add(menu, "Fit many responses (&batch)…", self._batch, "Ctrl+B")
+        self._add(menu, "&Predict new rows…", self._on_run(window.outputs.predict))
+        menu.addSeparator()
+        self._add(menu, "Repeat with &new seeds", lambda: window.controls.launch(launching.run_seeds))
+        self._add(menu, "Prior sensiti&vity", window.evidence_controls.widths.click)
+        self._add(menu, "&Extend the chain", self._on_run(partial(launching.extend_chain, hub)))
+        again = self._add(menu, "Run &again", self._on_run(partial(launching.run_again, hub)))
+        window.session_panel.tree.addAction(again)
+
+    def _batch(self) -> None:
+        data, controls = self._hub.data, self._window.regression_controls
+        if not (data and data.table) or data.reading:
+            raise InputError("Open a table first.")
+        controls.refresh()
+        controls.roles.commit()
+        page = self._window.data_page
+        selected = as_ranges(data.table, page.view.names()) if page.view.cells.table is data.table else ""
+        BatchDialog(self._window, self._hub, controls.methods, selected).open()
+
+    def _view(self, menu: QMenu) -> None:
+        for place, name in enumerate(("&Data", "&Regression", "&Evidence")):
+            self._add(menu, name, partial(self._window.tabs.setCurrentIndex, place), f"Ctrl+{place + 1}")
+        self._add(menu, "Reset &zoom", lambda: self._window.results.plots.reset_zoom(), "Ctrl+0")
+        themes = menu.addMenu("&Theme")
+        group = QActionGroup(themes)
+        for choice in theme.CHOICES:
+            action = group.addAction(self._add(themes, choice, partial(self._window.apply_theme, choice)))
+            action.setCheckable(True)
+            action.setChecked(choice == preferences().value("theme", "System"))
+
+    def _examples(self, menu: QMenu) -> None:
+        def fill() -> None:
+            menu.clear()
+            for offer in self._hub.registry.offers("example", wait=False):
+                action = self._add(menu, menu_text(offer.label), partial(start_example, self._hub, offer))
+                action.setToolTip(tooltip(offer.summary))
+
+        menu.setToolTipsVisible(True)
+        self._hub.plugins_changed.connect(fill)
+        fill()
+
+    def _help(self, menu: QMenu) -> None:
+        self._add(menu, "&About Ashwood", lambda: prompts.ask(self._window, ABOUT.format(version()), "Close"), "F1")

@@ -1,0 +1,1 @@
+"""The middle column: data, models and results."""

@@ -1,0 +1,89 @@
+"""The Data tab: the table as it was read, and the roles of its columns."""
+
+from collections.abc import Callable
+from functools import partial
+
+from PySide6.QtWidgets import QLineEdit
+
+from ashwood.api import InputError
+from ashwood.records.names import select_columns
+from ashwood.records.roles import role_of_each, with_role
+from ashwood.records.session import DataSet
+from ashwood.views.sentences import how_it_was_read
+from ashwood_gui.hub import Hub
+from ashwood_gui.pages.page import Page
+from ashwood_gui.widgets.layouts import holder, row, stack
+from ashwood_gui.widgets.table_view import TableView
+from ashwood_gui.widgets.text import button, described, label, notice, say
+
+PATTERNS = "Names with commas between them. * stands for any text, and first:last for a range of columns."
+ROLES = {
+    "response": ("Response", "The column to explain."),
+    "added": ("Predictor", "Add these to the predictors. Text becomes one indicator for each category."),
+    "predictors": ("Only these", "Make these the only predictors."),
+    "covariates": ("Covariate", "Adjust for these, without shrinkage."),
+    "errors": ("Error", "Each row's known noise sd."),
+    "id": ("ID", "Names the rows, and is never a predictor."),
+    "ignored": ("Ignore", "Leave these out."),
+}
+
+
+class DataPage(Page):
+    def __init__(self, hub: Hub, change_reading: Callable[[], None]) -> None:
+        super().__init__(hub)
+        self._shown: DataSet | None = None
+        self.reading, self.warnings, self.error = label(kind="hint"), notice("warning"), notice("error")
+        self.change = button("Change…", change_reading, "Read the file with other settings, or change a column's type.")
+        self.view, self.pattern = (
+            TableView(),
+            QLineEdit(placeholderText="Click columns, or select them by name: x1:x20, snp*"),
+        )
+        described(self.pattern, "Select columns", PATTERNS)
+        self.pattern.textChanged.connect(self._select)
+        self._count = label(kind="hint", wrap=False)
+        self.buttons = {role: button(text, partial(self._assign, role), help) for role, (text, help) in ROLES.items()}
+        for each in self.buttons.values():
+            each.setMinimumWidth(50)
+        self._roles = holder(stack(row(self.pattern, self._count), row(*self.buttons.values())))
+        self.view.selected.connect(self._selected)
+        top = row(self.reading, self.change, grows=self.reading)
+        self.setLayout(stack(top, self.warnings, self._roles, self.error, self.view, grows=self.view, margin=6))
+
+    def refresh(self) -> None:
+        data = self.hub.data
+        table = data.table if data else None
+        self.change.setVisible(bool(table and table.settings and self.hub.table_id in self.hub.workspace.origins))
+        if data is self._shown and data:
+            return
+        self._shown = data
+        self._roles.setVisible(bool(table and data and not data.reading))
+        absent = "This copy of the session does not hold the data." if data else "There is no table here."
+        self.reading.setText(how_it_was_read(table) if table else absent)
+        say(self.warnings, "\n".join([*table.faults.values(), *table.notes][:4]) if table else "")
+        self.view.show_table(table, role_of_each(table, data.roles) if table and data and not data.reading else {})
+        self._selected()
+
+    def _select(self, text: str) -> None:
+        if table := self.view.cells.table:
+            try:
+                columns = [table.positions[name] for name in select_columns(table, text)]
+            except InputError as error:
+                self.view.select(())
+                return say(self.error, str(error))
+            self.view.select(columns)
+            if columns:
+                self.view.scrollTo(self.view.cells.index(max(self.view.rowAt(0), 0), columns[0]))
+
+    def _selected(self) -> None:
+        count = len(self.view.cells.selected)
+        self._count.setText(f"{count:,} selected")
+        say(self.error, "")
+        for each in self.buttons.values():
+            each.setEnabled(bool(count))
+
+    def _assign(self, role: str) -> None:
+        if (data := self.hub.data) and data.table:
+            try:
+                self.hub.set_roles(with_role(data.table, data.roles, self.view.names(), role))
+            except InputError as error:
+                say(self.error, str(error))

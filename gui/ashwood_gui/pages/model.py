@@ -1,0 +1,98 @@
+"""A model's text, with what Ashwood reads in it and curves drawn from its prior."""
+
+from dataclasses import replace
+
+from PySide6.QtCore import Qt, QTimer
+from PySide6.QtWidgets import QSplitter
+
+from ashwood.api import InputError, Table, listing
+from ashwood.engine import warming
+from ashwood.models.preview import Preview, preview
+from ashwood.models.syntax import ModelError
+from ashwood.records.requests import ModelText
+from ashwood.views.evidence_figures import curve_figure
+from ashwood_gui.hub import Hub
+from ashwood_gui.pages.page import Page
+from ashwood_gui.pages.plots import PlotArea
+from ashwood_gui.tasks import Task
+from ashwood_gui.widgets.code_editor import CodeEditor
+from ashwood_gui.widgets.forms import Chooser
+from ashwood_gui.widgets.layouts import holder, row, stack
+from ashwood_gui.widgets.text import label, notice, say
+
+PAUSE_MILLISECONDS = 300
+
+
+def _checked(text: str, table: Table | None) -> Preview | InputError:
+    try:
+        return preview(text, table)
+    except InputError as error:
+        return error
+
+
+class ModelPage(Page):
+    def __init__(self, hub: Hub) -> None:
+        super().__init__(hub)
+        self._model: ModelText | None = None
+        self._check: Task | None = None
+        self.editor, self.plots = CodeEditor(), PlotArea(hub)
+        self.name, self.outline = label(kind="heading"), label(kind="hint")
+        self.error, self.warnings = notice("error"), notice("warning")
+        self.table = Chooser("Table", "The table whose columns this model uses.", "No table")
+        self.table.setMinimumContentsLength(22)
+        self.table.activated.connect(self._edited)
+        self.editor.textChanged.connect(self._edited)
+        self._pause = QTimer(self, singleShot=True, interval=PAUSE_MILLISECONDS)
+        self._pause.timeout.connect(self._start_check)
+        top = row(self.name, label("Table", wrap=False), self.table, grows=self.name)
+        parts = QSplitter(Qt.Orientation.Vertical)
+        parts.addWidget(holder(stack(top, self.editor, self.error, self.warnings, self.outline, grows=self.editor)))
+        parts.addWidget(self.plots)
+        parts.setSizes([1000, 1000])
+        self.setLayout(stack(parts))
+
+    def refresh(self) -> None:
+        model, old = self.hub.subject, self._model
+        if not isinstance(model, ModelText):
+            return
+        tables = {key: data.name for key, data in self.hub.session.tables.items() if not data.reading}
+        self._tables = ["", *tables]
+        self.table.offer(list(tables.values()))
+        self.table.setCurrentIndex(self._tables.index(model.table) if model.table in tables else 0)
+        self.name.setText(model.name)
+        self._model = model
+        self.editor.use_columns(self.hub.data.table.names if self.hub.data and self.hub.data.table else ())
+        if old is None or old.id != model.id or old.text != model.text:
+            self._model = None  # Loading the text is no edit.
+            self.editor.setPlainText(model.text)
+            self._model = model
+            self._start_check()
+
+    def _edited(self) -> None:
+        if old := self._model:
+            model = replace(old, text=self.editor.toPlainText(), table=self._tables[self.table.currentIndex()])
+            if model != old:
+                self._model = model
+                self.hub.workspace.put(model)
+                self._pause.start()
+
+    def _start_check(self) -> None:
+        if self._check:
+            self._check.cancel()
+        if not (model := self._model) or not model.text.strip():
+            return self._show(None)
+        data = self.hub.session.tables.get(model.table)
+        if data and data.table is None:
+            return self._show(None)
+        table = data.table if data else None
+        self._check = self.hub.tasks.start(lambda _: _checked(model.text, table), self._show, needs=warming.FOR_MODELS)
+
+    def _show(self, found: Preview | InputError | None) -> None:
+        read = found if isinstance(found, Preview) else None
+        self.editor.mark(found.place if isinstance(found, ModelError) else None)
+        say(self.error, str(found) if isinstance(found, InputError) else "")
+        say(self.warnings, "\n".join(read.warnings) if read else "")
+        lists = (("Data", read.columns), ("Parameters", read.parameters)) if read else ()
+        self.outline.setText("\n".join(f"{kind}: {listing(names, 20) or 'none'}" for kind, names in lists))
+        curves = read.prior_curves if read else None
+        self.plots.show_figures([curve_figure("Curves drawn from the prior", curves, 0)] if curves else [])

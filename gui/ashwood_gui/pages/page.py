@@ -1,0 +1,23 @@
+"""A view that brings itself up to date only while it can be seen."""
+
+from PySide6.QtGui import QShowEvent
+from PySide6.QtWidgets import QWidget
+
+from ashwood_gui.hub import Hub
+
+
+class Page(QWidget):
+    def __init__(self, hub: Hub) -> None:
+        super().__init__()
+        self.hub = hub
+        hub.changed.connect(self._changed)
+
+    def _changed(self) -> None:
+        if self.isVisible():
+            self.refresh()
+
+    def showEvent(self, event: QShowEvent) -> None:
+        self.refresh()
+
+    def refresh(self) -> None:
+        raise NotImplementedError

@@ -1,0 +1,1 @@
+"""The side columns: the session on the left, and what to run on the right."""

@@ -1,0 +1,96 @@
+"""The right column: what to run, how, and the Run and Stop buttons."""
+
+from collections.abc import Callable, Sequence
+from dataclasses import replace
+
+from PySide6.QtWidgets import QWidget
+
+from ashwood.api import InputError
+from ashwood.records.requests import Request
+from ashwood_gui import launching
+from ashwood_gui.hub import Hub
+from ashwood_gui.pages.page import Page
+from ashwood_gui.panels.methods import MethodPanel
+from ashwood_gui.panels.roles import RolesPanel
+from ashwood_gui.panels.subjects import SubjectsPanel
+from ashwood_gui.widgets.layouts import holder, row, scrolling, stack
+from ashwood_gui.widgets.text import button, notice, say
+
+Launch = Callable[[Hub, Sequence[Request]], None]
+
+
+class Controls(Page):
+    def __init__(self, hub: Hub, kind: str, top: QWidget) -> None:
+        super().__init__(hub)
+        self.methods, self.error = MethodPanel(hub, kind), notice("error")
+        self.run = button("Run", self.launch, "Run the chosen methods (Ctrl+R).")
+        self.run.setProperty("kind", "main")
+        self.stop = button("Stop", hub.stop, "Stop the selected runs, or else all of them (Esc).")
+        self.more = stack()
+        area = scrolling()
+        area.setWidget(holder(stack(top, self.methods, self.more, None, margin=2)))
+        self.setLayout(stack(area, self.error, row(self.run, self.stop, grows=self.run), grows=area, margin=4))
+        hub.tasks.changed.connect(self._enable)
+
+    def _enable(self) -> None:
+        self.stop.setEnabled(self.hub.runner.busy)
+
+    def refresh(self) -> None:
+        self._enable()
+        say(self.error, "")
+
+    def requests(self) -> list[Request]:
+        raise NotImplementedError
+
+    def launch(self, how: Launch = launching.run) -> None:
+        self.refresh()
+        try:
+            how(self.hub, self.requests())
+        except InputError as error:
+            say(self.error, str(error))
+
+
+class RegressionControls(Controls):
+    def __init__(self, hub: Hub) -> None:
+        super().__init__(hub, "solver", roles := RolesPanel(hub))
+        self.roles = roles
+
+    def refresh(self) -> None:
+        super().refresh()
+        self.roles.refresh()
+        if data := self.hub.data:
+            self.methods.use(Request("", table=data.id, roles=data.roles))
+
+    def requests(self) -> list[Request]:
+        if not self.hub.data:
+            raise InputError("Open a table first.")
+        self.roles.commit()
+        return [replace(request, roles=self.hub.data.roles) for request in self.methods.requests()]
+
+
+class EvidenceControls(Controls):
+    def __init__(self, hub: Hub) -> None:
+        super().__init__(hub, "estimator", subjects := SubjectsPanel(hub))
+        self.subjects = subjects
+        self.widths = button(
+            "Prior sensitivity",
+            lambda: self.launch(launching.run_widths),
+            "Run the models with priors from a quarter to ten times as wide, and plot whether the ranking holds.",
+        )
+        self.seeds = button(
+            "New seeds",
+            lambda: self.launch(launching.run_seeds),
+            f"Repeat with {launching.REPEATS} new seeds, to see the real scatter beside the quoted errors.",
+        )
+        self.more.addLayout(row(self.widths, self.seeds))
+
+    def refresh(self) -> None:
+        super().refresh()
+        self.subjects.refresh()
+        if subject := self.hub.subject:
+            self.methods.use(launching.about(subject, Request("")))
+
+    def requests(self) -> list[Request]:
+        if not (subjects := self.subjects.ticked):
+            raise InputError("Make a model, or tick one, first.")
+        return [launching.about(subject, request) for subject in subjects for request in self.methods.requests()]

@@ -1,0 +1,104 @@
+"""The roles of a table's columns, by name."""
+
+from dataclasses import asdict, replace
+from functools import partial
+from typing import Any
+
+from PySide6.QtWidgets import QLineEdit, QWidget
+
+from ashwood.api import InputError
+from ashwood.engine.options import describe
+from ashwood.records.names import as_ranges, select_columns
+from ashwood.records.requests import Roles
+from ashwood.records.roles import predictor_columns, with_role
+from ashwood.records.session import DataSet
+from ashwood_gui.hub import Hub
+from ashwood_gui.pages.data import PATTERNS
+from ashwood_gui.widgets.forms import Chooser, Fold, OptionsForm, add_row, form_layout
+from ashwood_gui.widgets.layouts import holder, stack
+from ashwood_gui.widgets.text import described, label, notice, say
+
+SINGLE = {
+    "response": ("Response", "The column to explain."),
+    "errors": ("Errors", "Each row's known noise sd. The noise is then held at these values."),
+    "weights": ("Weights", "Each row's relative precision. The overall noise level is still estimated."),
+    "id": ("ID", "Names the rows, and is never a predictor."),
+}
+SEVERAL = {
+    "predictors": ("Predictors", "Left empty: every numeric column with no other role.", "all other numbers"),
+    "covariates": ("Covariates", "Adjusted for, without shrinkage. They may be text.", "none"),
+    "ignored": ("Ignore", "Columns to leave out.", "none"),
+}
+
+
+class RolesPanel(QWidget):
+    def __init__(self, hub: Hub) -> None:
+        super().__init__()
+        self._hub = hub
+        self._shown: DataSet | None = None
+        self.choosers = {
+            role: Chooser(name, help, "Choose…" if role == "response" else "none")
+            for role, (name, help) in SINGLE.items()
+        }
+        self.lists = {role: QLineEdit(placeholderText=empty, maxLength=2**26) for role, (*_, empty) in SEVERAL.items()}
+        for role, chooser in self.choosers.items():
+            chooser.activated.connect(partial(self._chosen, role))
+        for role, (name, help, _) in SEVERAL.items():
+            described(self.lists[role], name, f"{help} {PATTERNS}")
+            self.lists[role].editingFinished.connect(self._typed)
+        self.switches = OptionsForm(describe(Roles, only_documented=True))
+        self.switches.edited.connect(self._switched)
+        self.count, self.error = label(kind="hint"), notice("error")
+        usual, rare = form_layout(), form_layout()
+        for role in ("response", "predictors", "covariates", "errors", "weights", "id", "ignored"):
+            add_row(usual if usual.rowCount() < 3 else rare, self.choosers.get(role) or self.lists[role])
+        more = Fold("More roles", holder(stack(rare, self.switches)))
+        self.setLayout(stack(label("Roles", "heading"), usual, self.error, self.count, more))
+
+    def refresh(self) -> None:
+        data, old = self._hub.data, self._shown
+        self.setEnabled(bool(data and data.table))
+        if data is old or not data or not (table := data.table):
+            return
+        self._shown = data
+        if not old or old.table is not table:  # Genotypes come last, since no one looks for a response among them.
+            genotypes = set(table.genome.names if table.genome else ())
+            self._names = sorted(table.names, key=genotypes.__contains__)
+        for role, chooser in self.choosers.items():
+            chooser.offer(self._names, getattr(data.roles, role))
+        for role, field in self.lists.items():
+            field.setText(as_ranges(table, getattr(data.roles, role) or ()))
+        self.switches.set_values(asdict(replace(data.roles, predictors=None, ignored=())))
+        self.count.setText(f"{len(predictor_columns(table, data.roles)[0]):,} predictors, {table.rows:,} rows")
+        say(self.error, "")
+
+    def _chosen(self, role: str, _: int) -> None:
+        if (data := self._hub.data) and data.table:
+            name = self.choosers[role].value()
+            self._hub.set_roles(with_role(data.table, data.roles, [name] if name else [], role))
+
+    def commit(self) -> None:
+        """Take in whatever has been typed. Raises InputError if it names no column."""
+        data = self._hub.data
+        typed = {role: field.text() for role, field in self.lists.items() if field.isModified()}
+        if not (data and data.table and typed):
+            return
+        roles = data.roles
+        for role, text in typed.items():
+            names = select_columns(data.table, text)
+            cleared: dict[str, Any] = {role: (names or None) if role == "predictors" else ()}
+            roles = replace(roles, **cleared)
+            roles = roles if role == "predictors" else with_role(data.table, roles, names, role)
+        self._shown = replace(data)  # So that the fields are written afresh.
+        self._hub.set_roles(roles)
+        self.refresh()
+
+    def _typed(self) -> None:
+        try:
+            self.commit()
+        except InputError as error:
+            say(self.error, str(error))
+
+    def _switched(self) -> None:
+        if data := self._hub.data:
+            self._hub.set_roles(replace(data.roles, **self.switches.values()))

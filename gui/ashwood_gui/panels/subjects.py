@@ -1,0 +1,100 @@
+"""The models to compare."""
+
+from pathlib import Path
+
+from PySide6.QtCore import Qt
+from PySide6.QtWidgets import QListWidget, QListWidgetItem, QWidget
+
+from ashwood.records.requests import ModelText
+from ashwood.records.session import new_id
+from ashwood_gui.dialogs.templates import TemplateDialog
+from ashwood_gui.hub import Hub, Subject
+from ashwood_gui.widgets import prompts
+from ashwood_gui.widgets.layouts import holder, row, stack
+from ashwood_gui.widgets.text import button, described, label
+
+MOST_VISIBLE = 5
+
+
+def _read(paths: list[Path]) -> dict[str, str]:
+    from ashwood.storage.text_source import read_text
+
+    return {path.stem: read_text(path) for path in paths}
+
+
+class SubjectsPanel(QWidget):
+    def __init__(self, hub: Hub) -> None:
+        super().__init__()
+        self._hub, self._unticked = hub, set[str]()
+        self._listed: list[tuple[str, str]] = []
+        self.list = QListWidget()
+        described(self.list, "Models", "The ticked models are run and compared. Click one to edit it.")
+        self.list.itemChanged.connect(self._ticked)
+        self.list.itemActivated.connect(self._edit)
+        self.list.itemSelectionChanged.connect(self._edit)
+        self.template = button("Template…", self.from_template, "Make models by point and click.")
+        buttons = (
+            self.template,
+            button("New", self.new, "Type a model."),
+            button("Open…", self.open, "Read models from text files."),
+        )
+        for each in buttons:
+            each.setMinimumWidth(40)
+        self._buttons = holder(row(*buttons))
+        self.setLayout(stack(label("Models", "heading"), self.list, self._buttons))
+
+    @property
+    def ticked(self) -> list[Subject]:
+        return [subject for subject in self._hub.subjects if subject.id not in self._unticked]
+
+    def refresh(self) -> None:
+        data, listed = self._hub.data, [(subject.id, subject.name) for subject in self._hub.subjects]
+        self._buttons.setVisible(not (data and data.reading))
+        self.template.setEnabled(bool(data and data.table))
+        self.list.setVisible(bool(listed))
+        self.list.blockSignals(True)
+        if listed != self._listed:
+            self._listed = listed
+            self.list.clear()
+            for key, name in listed:
+                state = Qt.CheckState.Unchecked if key in self._unticked else Qt.CheckState.Checked
+                QListWidgetItem(name, self.list).setCheckState(state)
+            self.list.setFixedHeight(min(len(listed), MOST_VISIBLE) * max(self.list.sizeHintForRow(0), 0) + 6)
+        if subject := self._hub.subject:
+            self.list.setCurrentRow([key for key, _ in listed].index(subject.id))
+        self.list.blockSignals(False)
+
+    def _ticked(self, item: QListWidgetItem) -> None:
+        key = self._listed[self.list.row(item)][0]
+        self._unticked.discard(key) if item.checkState() == Qt.CheckState.Checked else self._unticked.add(key)
+
+    def _edit(self) -> None:
+        if self.list.currentRow() >= 0:
+            self._hub.select([self._listed[self.list.currentRow()][0]])
+
+    def add(self, texts: dict[str, str]) -> None:
+        data, models = self._hub.data, []
+        taken = {subject.name for subject in self._hub.subjects}
+        for name, text in texts.items():
+            free = next(n for n in (name, *(f"{name} ({k + 2})" for k in range(len(taken)))) if n not in taken)
+            models.append(ModelText(new_id(), free, text, data.id if data and not data.reading else ""))
+        self._hub.workspace.put(*models)
+        self._hub.select([models[0].id])
+
+    def new(self) -> None:
+        self.add({"model": ""})
+
+    def open(self) -> None:
+        if paths := prompts.paths_to_open(self, "Open models", "Models (*.txt *.model);;All files (*)"):
+            self.open_paths(paths)
+
+    def open_paths(self, paths: list[Path]) -> None:
+        self._hub.tasks.start(lambda _: _read(paths), self.add)
+
+    def from_template(self) -> None:
+        if (data := self._hub.data) and data.table and not data.reading:
+            dialog = TemplateDialog(self, data.table, data.roles)
+            dialog.made.connect(self.add)
+            dialog.open()
+        else:
+            self._hub.complain("A template needs a table. Open one first.")

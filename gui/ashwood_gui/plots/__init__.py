@@ -1,0 +1,1 @@
+"""Draws the figures of `ashwood.views`."""

@@ -1,0 +1,173 @@
+"""What surrounds a plot: its axes, title and legend. A user's names are only ever drawn as plain text."""
+
+import html
+from collections.abc import Sequence
+from typing import Any
+
+import pyqtgraph as pg
+from PySide6.QtCore import QPointF, QRectF, Qt
+from PySide6.QtGui import QFont, QFontMetricsF, QPainter, QPen
+from PySide6.QtWidgets import QApplication, QGraphicsGridLayout, QGraphicsItem
+
+from ashwood.views.figures import Figure, Layer
+from ashwood_gui.plots.canvas import Canvas
+from ashwood_gui.theme import Colours
+
+LONGEST_TICK, LONGEST_LABEL = 80, 40
+SLANT = 40  # Degrees.
+
+
+def _small_font() -> QFont:
+    font = QApplication.font()
+    font.setPointSizeF(0.9 * font.pointSizeF())
+    return font
+
+
+class Axis(pg.AxisItem):  # type: ignore[misc]
+    """Its ticks are numbers, or names that slant when they would collide."""
+
+    def __init__(self, side: str, colours: Colours) -> None:
+        self._names: dict[float, str] = {}
+        self._shown: tuple[object, ...] = ()
+        super().__init__(side, pen=colours.faint, textPen=colours.ink, maxTickLength=4)
+        self._metrics, self._slanted = QFontMetricsF(_small_font()), False
+        self.setStyle(tickFont=_small_font(), maxTickLevel=1, maxTextLevel=0, hideOverlappingLabels=False)
+        self.enableAutoSIPrefix(False)
+        self.label.setFont(_small_font())
+
+    def describe(self, label: str, log: bool, names: dict[float, str]) -> None:
+        if (label, log, names) == self._shown:
+            return
+        self._shown, self._names = (label, log, names), names
+        label = label if len(label) <= LONGEST_LABEL else f"{label[:LONGEST_LABEL]}…"
+        self.setLabel("" if names and label != "Chromosome" else html.escape(label))
+        self.logMode = log
+        self.setTicks([[(value, "") for value in names]] if names else None)
+        self._make_room()
+
+    def _make_room(self) -> None:
+        line = self._metrics.height()
+        if self.orientation == "left":
+            return self.setWidth(4.6 * line)  # type: ignore[no-any-return]
+        widest = min(max(map(self._metrics.horizontalAdvance, self._names.values()), default=0), 2 * LONGEST_TICK)
+        self._slanted = (widest + 6) * len(self._names) > self.width()
+        self.setHeight(line * (1.5 + 1.1 * bool(self.labelText)) + 0.65 * min(widest, LONGEST_TICK) * self._slanted)
+
+    def resizeEvent(self, event: Any = None) -> None:
+        super().resizeEvent(event)
+        if self._names:
+            self._make_room()
+
+    def logTickValues(self, low: float, high: float, size: float, usual: Any) -> Any:
+        """Powers of ten, and 2 and 5 times them where there are few."""
+        if high - low > 2.5:
+            return [(max(spacing, 1), [value for value in values if not value % 1]) for spacing, values in usual[:1]]
+        steps = [0, 0.30103, 0.69897] if high - low > 0.8 else None
+        values = [power + step for power in range(int(low) - 1, int(high) + 1) for step in steps or ()]
+        return [(1, [value for value in values if low <= value <= high])] if steps else usual[:1]
+
+    def tickStrings(self, values: list[float], scale: float, spacing: float) -> list[str]:
+        if self.logMode:
+            return [f"{10.0 ** min(value, 300):.3g}" for value in values]
+        digits = max(len(f"{max(map(abs, values), default=0) / spacing:.0f}") + 1, 5)
+        return [f"{0 if abs(value) < 1e-6 * spacing else value:.{digits}g}" for value in values]
+
+    def drawPicture(self, painter: QPainter, *specifications: Any) -> None:
+        super().drawPicture(painter, *specifications)
+        painter.setClipping(False)
+        (low, high), last = self.range, -1e9
+        for value, name in self._names.items():
+            x = (value - low) / (high - low) * self.width()
+            if 0 <= x <= self.width() and x - last > 0.8 * self._metrics.height():
+                name = self._metrics.elidedText(
+                    name, Qt.TextElideMode.ElideMiddle, LONGEST_TICK * (2 - self._slanted) + 1
+                )
+                width, last = self._metrics.horizontalAdvance(name), x
+                painter.save()
+                painter.translate(x, 5)
+                painter.rotate(-SLANT * self._slanted)
+                painter.drawText(QPointF(-width if self._slanted else -width / 2, self._metrics.ascent()), name)
+                painter.restore()
+
+    def boundingRect(self) -> QRectF:
+        """Wide enough for the labels at its ends, and clear of the plot, whose every change would repaint it."""
+        left = self.orientation == "left"
+        return self.rect().adjusted(0, -8, 0, 8) if left else self.rect().adjusted(-65, 0, 20, 0)  # type: ignore[no-any-return]
+
+
+class Heading(pg.GraphicsWidget):  # type: ignore[misc]
+    """A title, with the legend below it, where it hides no data."""
+
+    def __init__(self, colours: Colours) -> None:
+        super().__init__()
+        self._colours, self._metrics, self._title = colours, QFontMetricsF(_small_font()), ""
+        self._entries: Sequence[tuple[str, int, str, str]] = []
+        self.setMinimumWidth(0)
+        self.setFixedHeight(0)
+
+    def describe(self, title: str, layers: list[Layer]) -> None:
+        entries = list(dict.fromkeys((item.label, item.colour, item.kind, item.style) for item in layers if item.label))
+        if (title, entries) != (self._title, self._entries):
+            self._title, self._entries = title, entries
+            self.resizeEvent(None)
+            self.update()
+
+    def _places(self) -> list[QPointF]:
+        places, x, line = [], 0.0, float(bool(self._title))
+        for text, *_ in self._entries:
+            width = self._metrics.horizontalAdvance(text) + 28
+            x, line = (0, line + 1) if x and x + width - 10 > self.width() else (x, line)
+            places.append(QPointF(x, (line + 0.6) * self._metrics.height() + 3))
+            x += width
+        return places
+
+    def resizeEvent(self, _: Any) -> None:
+        line, places = self._metrics.height(), self._places()
+        self.setFixedHeight(places[-1].y() + 0.7 * line if places else 1.5 * line * bool(self._title))
+
+    def paint(self, painter: QPainter, *_: Any) -> None:
+        font = QApplication.font()
+        font.setWeight(QFont.Weight.DemiBold)
+        painter.setFont(font)
+        painter.setPen(self._colours.ink)
+        title = QFontMetricsF(font).elidedText(self._title, Qt.TextElideMode.ElideRight, self.width())
+        painter.drawText(QPointF(0, QFontMetricsF(font).ascent()), title)
+        painter.setFont(_small_font())
+        painter.setRenderHint(QPainter.RenderHint.Antialiasing)
+        for (text, index, kind, style), at in zip(self._entries, self._places(), strict=True):
+            colour = self._colours.of_run(index)
+            painter.setPen(QPen(colour, 2, Qt.PenStyle.DotLine if style == "dashed" else Qt.PenStyle.SolidLine))
+            painter.setBrush(colour)
+            if kind == "line":
+                painter.drawLine(at + QPointF(1, 0), at + QPointF(13, 0))
+            else:
+                painter.drawEllipse(at + QPointF(8, 0), 2.5, 2.5)
+            painter.setPen(self._colours.ink)
+            text = self._metrics.elidedText(text, Qt.TextElideMode.ElideRight, self.width() - 18)
+            painter.drawText(at + QPointF(18, 0.35 * self._metrics.ascent()), text)
+
+
+class Plot(pg.GraphicsWidget):  # type: ignore[misc]
+    def __init__(self, colours: Colours, exact: bool) -> None:
+        super().__init__()
+        self.canvas, self._heading = Canvas(colours), Heading(colours)
+        self._left, self._bottom = Axis("left", colours), Axis("bottom", colours)
+        self.canvas.exact = exact
+        grid = QGraphicsGridLayout()
+        grid.setContentsMargins(2, 6, 14, 2)
+        grid.setSpacing(0)
+        for item, row, column in ((self._heading, 0, 1), (self._left, 1, 0), (self.canvas, 1, 1), (self._bottom, 2, 1)):
+            grid.addItem(item, row, column)
+            if not exact and item is not self.canvas:  # Then only what changed is painted again.
+                item.setCacheMode(QGraphicsItem.CacheMode.DeviceCoordinateCache)
+        grid.setRowStretchFactor(1, 100)
+        grid.setColumnStretchFactor(1, 100)
+        self.setLayout(grid)
+        for axis in (self._left, self._bottom):
+            axis.linkToView(self.canvas)
+
+    def show_figure(self, figure: Figure, live: bool) -> None:
+        self._heading.describe(figure.title, figure.layers)
+        self._left.describe(figure.y_label, figure.log_y, {})
+        self._bottom.describe(figure.x_label, figure.log_x, figure.ticks)
+        self.canvas.show_figure(figure, live)

@@ -1,0 +1,43 @@
+"""Which part of an axis to show."""
+
+from collections.abc import Iterable
+
+import numpy as np
+
+from ashwood.api import Vector
+
+Range = tuple[float, float]
+LARGEST = 1e150  # Beyond this, an axis cannot work out its ticks.
+
+
+def on_axis(values: Vector, log: bool) -> Vector:
+    """With NaN for whatever cannot be shown."""
+    with np.errstate(all="ignore"):
+        values = np.log10(values) if log else values
+        if values.size and not -LARGEST < values.min() <= values.max() < LARGEST:
+            return np.where(np.abs(values) < LARGEST, values, np.nan)
+        return values
+
+
+def extent(arrays: Iterable[Vector]) -> Range:
+    ends = [(np.fmin.reduce(array, axis=None), np.fmax.reduce(array, axis=None)) for array in arrays if array.size]
+    ends = [pair for pair in ends if pair[0] == pair[0]] or [(0.0, 1.0)]
+    low, high = float(min(low for low, _ in ends)), float(max(high for _, high in ends))
+    if high - low > 1e-11 * abs(high):
+        return low, high
+    room = 0.05 * abs(high) or 0.5
+    return low - room, high + room
+
+
+def padded(data: Range, share: float = 0.05) -> Range:
+    room = share * (data[1] - data[0])
+    return data[0] - room, data[1] + room
+
+
+def steady(shown: Range | None, data: Range) -> Range:
+    """For a plot that is changing: keep the axis while it fits, and otherwise leave room on the side that grew."""
+    span = data[1] - data[0]
+    if shown is None or span < 0.25 * (shown[1] - shown[0]):
+        return padded(data, 0.1)
+    low = shown[0] if data[0] >= shown[0] else data[0] - 0.7 * span
+    return low, shown[1] if data[1] <= shown[1] else data[1] + 0.7 * span

@@ -1,0 +1,141 @@
+"""Starts and stops runs, and keeps the session in step with them."""
+
+from collections.abc import Callable, Iterable, Sequence
+from dataclasses import dataclass, replace
+
+from PySide6.QtCore import QObject, Qt, QTimer, Signal
+
+from ashwood.api import finish
+from ashwood.engine import warming
+from ashwood.engine.batch import Batch
+from ashwood.engine.executors import cores
+from ashwood.engine.jobs import Job
+from ashwood.engine.workspace import Workspace
+from ashwood.records.session import Run, Session
+from ashwood_gui.tasks import Task, Tasks
+
+FRAME_MILLISECONDS = 42
+LEAST_AT_ONCE = 4
+
+
+@dataclass
+class _Live:
+    job: Job
+    conclude: Callable[[Run], Run]
+    task: Task | None = None  # None while it waits its turn.
+
+
+def _needs(is_regression: bool) -> Sequence[str]:
+    return warming.FOR_REGRESSION if is_regression else warming.FOR_EVIDENCE
+
+
+class Runner(QObject):
+    frame = Signal()  # Time to draw the runs that are under way.
+
+    def __init__(self, workspace: Workspace, tasks: Tasks) -> None:
+        super().__init__(tasks)
+        self._workspace, self._tasks = workspace, tasks
+        self._live: dict[str, _Live] = {}
+        self._batches: list[Task] = []
+        self._timer = QTimer(self, interval=FRAME_MILLISECONDS, timerType=Qt.TimerType.PreciseTimer)
+        self._timer.timeout.connect(self.frame)
+
+    @property
+    def running(self) -> list[str]:
+        return list(self._live)
+
+    @property
+    def busy(self) -> bool:
+        return bool(self._live) or any(task in self._tasks.active for task in self._batches)
+
+    def progress(self, run_id: str) -> tuple[str, float | None]:
+        if not (live := self._live.get(run_id)) or not live.task:
+            return "Waiting", 0.0
+        recorder = live.job.recorder
+        return recorder.stage or f"Iteration {recorder.iterations:,}", recorder.fraction
+
+    def seconds(self, run_id: str) -> float:
+        return self._live[run_id].job.seconds if run_id in self._live else 0.0
+
+    def current(self, run: Run) -> Run:
+        """With its trace so far, if it is under way."""
+        return self._as_named(self._live[run.id].job.so_far()) if run.id in self._live else run
+
+    def settled(self, session: Session) -> Session:
+        """To save: whatever is under way counts as stopped."""
+        stopped = {key: self._as_named(live.job.stopped()) for key, live in self._live.items() if key in session.runs}
+        return replace(session, runs=session.runs | stopped)
+
+    def _as_named(self, run: Run) -> Run:
+        known = self._workspace.session.runs.get(run.id, run)
+        return replace(run, name=known.name, notes=known.notes or run.notes, colour=known.colour)
+
+    def _coloured(self, runs: Sequence[Run]) -> list[Run]:
+        used = [
+            place if run.colour is None else run.colour
+            for place, run in enumerate(self._workspace.session.runs.values())
+        ]
+        return [replace(run, colour=colour) for colour, run in enumerate(runs, max(used, default=-1) + 1)]
+
+    def start(self, jobs: Sequence[Job], conclude: Callable[[Run], Run] = lambda run: run) -> list[str]:
+        self._live |= {job.started.id: _Live(job, conclude) for job in jobs}
+        self._workspace.put(*self._coloured([job.started for job in jobs]))
+        self._admit()
+        return [job.started.id for job in jobs]
+
+    def _admit(self) -> None:
+        for live in list(self._live.values())[: max(cores(), LEAST_AT_ONCE)]:
+            live.task = live.task or self._begin(live.job)
+        if self._live and not self._timer.isActive():
+            self._timer.start()
+        elif not self._live:
+            self._timer.stop()
+
+    def _begin(self, job: Job) -> Task:
+        return self._tasks.start(
+            lambda task: finish(job.steps(), task.listen),
+            self._finished,
+            lambda message: self._finished(replace(job.started, status="failed", warnings=(message,))),
+            needs=_needs(job.started.request.is_regression),
+        )
+
+    def _finished(self, run: Run) -> None:
+        live = self._live.pop(run.id)
+        self._admit()
+        self._workspace.put(self._as_named(live.conclude(run)))
+
+    def stop(self, ids: Iterable[str]) -> None:
+        ended = [self._live.pop(key) for key in list(ids) if key in self._live]
+        for live in ended:
+            if live.task:
+                live.task.cancel()
+        self._admit()
+        if ended:
+            self._workspace.put(*(self._as_named(live.job.stopped()) for live in ended))
+
+    def stop_all(self) -> None:
+        self.stop(self.running)
+        for task in self._batches:
+            task.cancel()
+
+    def start_batch(self, batch: Batch, label: str, show: Callable[[list[str]], object]) -> None:
+        """The runs join the session together, when it ends or is stopped."""
+
+        def keep(*_: object) -> None:
+            self._batches.remove(task)
+            known = self._workspace.session
+            runs = [run for run in batch.runs if not run.request.table or run.request.table in known.tables]
+            self._workspace.put(*self._coloured([run for run in runs if run.id not in known.runs]))
+            if len(runs) == len(batch.items):
+                batch.forget()
+            show([run.id for run in runs])
+
+        def failed(message: str) -> None:
+            keep()
+            self._tasks.failed.emit(message)
+
+        needs = (*warming.FOR_FILES, *_needs(batch.items[0].request.is_regression))
+        task = self._tasks.start(lambda task: finish(batch.steps(), task.listen), keep, failed, label, needs)
+        task.on_stop = keep
+        self._batches.append(task)
+        self._tasks.changed.emit()
