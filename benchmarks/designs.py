@@ -27,3 +27,10 @@ def response(X, effects, explained, rng):
     if effects:
         b *= np.sqrt(explained / (1 - explained)) / (X @ b).std()
     return X @ b + rng.standard_normal(len(X)), b
+
+
+def calibration(probabilities, truths):
+    """For each band of probability that is not empty: its mean, its share of true effects, and its size."""
+    bands = np.digitize(probabilities, [0.1, 0.3, 0.5, 0.7, 0.9])
+    chosen = [(bands == band) & ~np.isnan(probabilities) for band in range(6)]
+    return [(probabilities[own].mean(), truths[own].mean(), own.sum()) for own in chosen if own.any()]

@@ -66,11 +66,11 @@ class TaskBar(QWidget):
         super().__init__()
         self._hub = hub
         self.text, self.progress = label(wrap=False), QProgressBar(textVisible=False)
-        self.progress.setMaximumWidth(180)
+        self.progress.setFixedWidth(160)
         self.progress.setAccessibleName("Progress")
         self.cancel = button("Cancel", self._cancel)
         self.cancel.setFixedHeight(self.fontMetrics().height() + 6)
-        self.setLayout(row(self.text, self.progress, self.cancel))
+        self.setLayout(row(None, self.text, self.progress, self.cancel))
         self._timer = QTimer(self, interval=100)
         self._timer.timeout.connect(self._refresh)
         self.hide()

@@ -65,7 +65,9 @@ class Outputs(QObject):
         def work(task: Task) -> Prediction:
             from ashwood.engine.prediction import predict
 
-            return predict(result, roles, open_table(registry, paths[0], ImportSettings(), task.report))
+            return predict(
+                result, roles, open_table(registry, paths[0], ImportSettings(), task.report, to_predict=True)
+            )
 
         def done(prediction: Prediction) -> None:
             if current := self._hub.session.runs.get(run.id):

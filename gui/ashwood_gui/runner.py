@@ -70,16 +70,9 @@ class Runner(QObject):
         known = self._workspace.session.runs.get(run.id, run)
         return replace(run, name=known.name, notes=known.notes or run.notes, colour=known.colour)
 
-    def _coloured(self, runs: Sequence[Run]) -> list[Run]:
-        used = [
-            place if run.colour is None else run.colour
-            for place, run in enumerate(self._workspace.session.runs.values())
-        ]
-        return [replace(run, colour=colour) for colour, run in enumerate(runs, max(used, default=-1) + 1)]
-
     def start(self, jobs: Sequence[Job], conclude: Callable[[Run], Run] = lambda run: run) -> list[str]:
         self._live |= {job.started.id: _Live(job, conclude) for job in jobs}
-        self._workspace.put(*self._coloured([job.started for job in jobs]))
+        self._workspace.add_runs(([job.started for job in jobs]))
         self._admit()
         return [job.started.id for job in jobs]
 
@@ -125,7 +118,7 @@ class Runner(QObject):
             self._batches.remove(task)
             known = self._workspace.session
             runs = [run for run in batch.runs if not run.request.table or run.request.table in known.tables]
-            self._workspace.put(*self._coloured([run for run in runs if run.id not in known.runs]))
+            self._workspace.add_runs(([run for run in runs if run.id not in known.runs]))
             if len(runs) == len(batch.items):
                 batch.forget()
             show([run.id for run in runs])

@@ -33,7 +33,7 @@ def read_workbook(path: Path, settings: ImportSettings, reader: TableReader) -> 
             if settings.sheet and not wanted:
                 raise InputError(f"There is no sheet {settings.sheet!r}. The sheets are {listing(book.sheet_names)}.")
             sheets = {
-                name: book.get_sheet_by_name(name)
+                name: book.get_sheet_by_name(name, load_merged_cells=False)
                 for name in wanted or book.sheet_names
                 if wanted or name not in hidden
             }

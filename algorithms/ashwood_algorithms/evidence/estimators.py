@@ -56,6 +56,11 @@ def automatic(model: Model, chain: Chain, rng: np.random.Generator) -> Steps[Est
         # Fresh draws, since keeping these only when they look good would bias the error.
         count *= 2 if draws.error < 1.5 * WANTED_ERROR else 4 if draws.error < 0.006 else 16
         draws = yield from importance_sample(model, proposal, count, rng, live=True)
+    if draws.efficiency > 0.05 and not all(item.passed for item in draws.diagnostics()):
+        # A few large weights show where the proposal is too thin. Cover those places, and draw again.
+        heaviest = np.argsort(-draws.log_weights)[: max(40, 8 * len(model.names))]
+        patch = Mixture.around(draws.cloud.points[heaviest], np.sqrt(draws.relative[heaviest]))
+        draws = yield from importance_sample(model, proposal.joined(patch, 0.15), count, rng, live=True)
     diagnostics = (
         agreement(draws.ln_z, draws.error, check.ln_z, check.error, "the harmonic mean"),
         *draws.diagnostics(),

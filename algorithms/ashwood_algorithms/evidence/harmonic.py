@@ -10,6 +10,7 @@ import numpy as np
 from ashwood.api import Chain, Curve, Diagnostic, Estimate, Indices, InputError, Matrix, Vector
 
 SHOWN_DRAWS = 2000
+NEGLIGIBLE_ERROR = 0.003  # Several times this would still change no conclusion, so doubt about it is only noted.
 
 
 class Harmonic(NamedTuple):
@@ -94,6 +95,7 @@ def estimate(log_target: Vector, chain: Chain, target: Matrix, advice: str) -> E
     with np.errstate(all="ignore"):
         efficiency = float(weights.sum() / (weights @ np.exp(2 * (log_ratios - result.ln_rho))))
         unsteadiness = np.sqrt(result.variance_of_variance) / result.variance / np.sqrt(2 / (result.n_eff - 1))
+    precise = bool(result.variance < NEGLIGIBLE_ERROR**2)
     below, above = result.ln_rho_errors
     diagnostics = (
         Diagnostic(
@@ -102,6 +104,7 @@ def estimate(log_target: Vector, chain: Chain, target: Matrix, advice: str) -> E
             result.kurtosis < 8,
             "Of the chains' estimates; near 3 when no single chain dominates.",
             f"A few chains dominate the estimate. {advice}",
+            advisory=precise,
         ),
         Diagnostic(
             "Unsteadiness of the error",
@@ -109,6 +112,7 @@ def estimate(log_target: Vector, chain: Chain, target: Matrix, advice: str) -> E
             unsteadiness < 2,
             "The relative sd of the variance, over sqrt(2 / (n_eff - 1)); it should be near 1.",
             f"The error bar is itself uncertain. {advice}",
+            advisory=precise,
         ),
         Diagnostic(
             "Fit of the target",

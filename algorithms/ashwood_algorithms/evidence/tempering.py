@@ -71,7 +71,9 @@ def temper(
         mixture = (yield from fit_mixture(cloud.points, rng, steps=3)) if careful else Mixture.around(cloud.points)
         cloud = yield from _move(model, cloud, Stage(beta, cloud, mixture), 4 if careful else 2, rng)
         stages.append(Stage(beta, cloud, mixture))
-        yield Progress(stage="Exploring from the prior")
+        yield Progress(
+            len(stages), values={"share of the likelihood switched on": beta}, stage="Exploring from the prior"
+        )
     return stages, ln_z
 
 

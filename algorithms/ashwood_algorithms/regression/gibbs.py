@@ -15,7 +15,7 @@ from ashwood_algorithms.regression.marginals import Marginals
 
 MOST_COLUMNS = 60
 ROUNDS, SWEEPS_PER_ROUND = 40, 100
-IMAGINED_NULLS, IMAGINED_EFFECTS, IMAGINED_WIDTHS = 4.0, 1.2, 0.5
+IMAGINED_NULLS, IMAGINED_EFFECTS, IMAGINED_WIDTHS = 3.0, 0.6, 0.5
 
 
 class Sampled(NamedTuple):

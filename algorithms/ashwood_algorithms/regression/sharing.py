@@ -17,6 +17,8 @@ from ashwood_algorithms.regression.problem import Twins
 
 NARROWEST_EFFECT = 9.0  # Prior variance over sampling variance. Narrower components cannot be told from zero.
 MOST_LEADS = 400
+IMAGINED_EFFECTS = 0.3
+CAUTION = 1.25  # On the odds of no effect. With only a few effects, noise raises their estimated number.
 CROWD = 128
 COVERAGE, PURITY = 0.95, 0.5
 
@@ -56,25 +58,44 @@ class Slab(NamedTuple):
     """The prior of an effect, given that there is one."""
 
     grid: Vector
-    weights: Vector
-    odds: float
+    dof: float  # Behind the estimate of sigma^2; infinite if that is known.
+    counts: Vector  # Of the columns with no effect, then of those with each width.
+    imagined: float = 0.0  # The part of each width's count that is not from the data.
 
-    def component_log_factors(self, norms: Vector, scores: Vector, sigma2: float) -> tuple[Matrix, Matrix]:
-        """Log Bayes factors, and posterior variances over sigma^2; one row for each component."""
+    @property
+    def odds(self) -> float:
+        return float(self.counts[1:].sum() / self.counts[0])
+
+    def component_log_factors(self, norms: Vector, scores: Vector, sigma2: Vector | float) -> tuple[Matrix, Matrix]:
+        """Log Bayes factors, and posterior variances over sigma^2; one row for each component.
+
+        `sigma2` is the estimate without the effect. Treating it as known would flatter a column that has lowered it.
+        """
         inflation = 1 + self.grid[:, None] * norms
         variances = self.grid[:, None] / inflation
-        return 0.5 * (variances * (scores**2 / sigma2) - np.log(inflation)), variances
+        gain = variances * (scores**2 / sigma2)
+        if np.isfinite(self.dof):
+            gain = -self.dof * np.log1p(-np.minimum(gain / self.dof, 1 - 1e-15))
+        return 0.5 * (gain - np.log(inflation)), variances
 
-    def posterior(self, norms: Vector, scores: Vector, sigma2: float) -> tuple[Vector, Vector, Vector]:
-        """The log odds of an effect in each column alone, and that effect's mean and variance."""
-        log_factors, variances = self.component_log_factors(norms, scores, sigma2)
+    def posterior(
+        self, norms: Vector, scores: Vector, sigma2: float, regained: float = 0.0
+    ) -> tuple[Vector, Vector, Vector]:
+        """The log odds of an effect in each column alone, and that effect's mean and variance.
+
+        `regained` is the sum of squares of a lead that has been taken out.
+        """
+        log_factors, variances = self.component_log_factors(norms, scores, sigma2 + regained / self.dof)
         peak = log_factors.max(axis=0)
-        shares = np.exp(log_factors - peak) * self.weights[:, None]
+        factors, counts = np.exp(log_factors - peak), self.counts[1:, None]
+        # A column must not vouch for itself, so its own part in the counts is taken out.
+        own = factors * counts / (counts[:, 0] @ factors + self.counts[0] * np.exp(-np.maximum(peak, -300)))
+        shares = factors * np.maximum(counts - own, self.imagined) / self.counts[0]
         total = shares.sum(axis=0)
         shares /= total
         kept = (shares * variances).sum(axis=0)
         variance = sigma2 * kept + scores**2 * (shares * (variances - kept) ** 2).sum(axis=0)
-        return np.log(self.odds * total) + peak, kept * scores, variance
+        return np.log(total) + peak, kept * scores, variance
 
 
 class Effect(NamedTuple):
@@ -105,21 +126,24 @@ def _condition(products: Products, leads: Indices, prior_variances: Vector, cros
     return Conditioned(leads, inverse, beta, loadings, norms, products.scores - cross @ beta, sigma2)
 
 
-def _learn_slab(given: Conditioned, prior_variances: Vector, grid: Vector) -> Slab:
+def _learn_slab(given: Conditioned, prior_variances: Vector, grid: Vector, dof: float) -> Slab:
     norms, scores, precisions = given.norms.copy(), given.scores.copy(), 1 / np.diag(given.inverse)
     norms[given.leads] = np.maximum(precisions - 1 / prior_variances, 0)
     scores[given.leads] = given.beta * precisions
-    log_factors, _ = Slab(grid, grid, 0).component_log_factors(norms, scores, given.sigma2)
+    without = np.full(len(norms), given.sigma2)
+    without[given.leads] += given.beta**2 * precisions / dof
+    log_factors, _ = Slab(grid, dof, grid).component_log_factors(norms, scores, without)
     log_factors = np.vstack([np.zeros(len(norms)), log_factors])
     likelihood = np.ascontiguousarray(np.exp(log_factors - log_factors.max(axis=0)).T)
     p = len(norms)
-    # One imagined effect keeps every width possible. Ending EM early, near the count of clear effects, is a
+    # Part of an imagined effect keeps every width possible. Ending EM early, near the count of clear effects, is a
     # further guard against the many weak ones that noise can suggest.
     imagined = np.r_[0, np.full(len(grid), 1 / len(grid))] / p
     weights = np.r_[1, np.zeros(len(grid))] + imagined * min(len(given.leads) + 1, p)
     for _ in range(8):
-        weights = em_step(likelihood, weights, 1.0) + 0.5 * imagined
-    return Slab(grid, weights[1:] / weights[1:].sum(), float(weights[1:].sum() / weights[0]))
+        weights = em_step(likelihood, weights, 1.0) + IMAGINED_EFFECTS * imagined
+    weights[0] *= CAUTION
+    return Slab(grid, dof, p * weights, IMAGINED_EFFECTS / len(grid))
 
 
 def _crowding(products: Products, given: Conditioned, log_odds: Vector, cross: Matrix) -> Vector:
@@ -141,7 +165,7 @@ def share_effects(products: Products, leads: Indices, sizes: Vector, widest: flo
     prior_variances, cross = np.maximum(sizes, grid[0]), products.cross(leads)
     for promotions_left in range(4, -1, -1):
         given = _condition(products, leads, prior_variances, cross)
-        slab = _learn_slab(given, prior_variances, grid)
+        slab = _learn_slab(given, prior_variances, grid, np.inf if products.known_sigma2 else products.dof)
         log_odds, means, variances = slab.posterior(given.norms, given.scores, given.sigma2)
         log_odds[leads] = -np.inf
         crowding = _crowding(products, given, log_odds, cross)
@@ -171,7 +195,7 @@ def share_effects(products: Products, leads: Indices, sizes: Vector, widest: flo
         precision = 1 / given.inverse[place, place]
         norms = np.r_[max(precision - 1 / prior_variances[place], 0), norms]
         scores = np.r_[given.beta[place] * precision, scores]
-        instead, mean, variance = slab.posterior(norms, scores, given.sigma2)
+        instead, mean, variance = slab.posterior(norms, scores, given.sigma2, given.beta[place] ** 2 * precision)
         peak = max(instead.max(), 0)
         weights = np.exp(instead - peak)
         # A rival's odds beside the lead are already in `leftover`; only the excess competes with it.

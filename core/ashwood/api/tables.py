@@ -1,6 +1,7 @@
 """A table in memory, and how it was read."""
 
 from collections.abc import Iterable, Mapping, Sequence
+from contextlib import AbstractContextManager
 from dataclasses import dataclass, field
 from functools import cached_property
 from pathlib import Path
@@ -122,8 +123,8 @@ class TableReader(Protocol):
     def frame(self, frame: Any, settings: ImportSettings) -> Table:
         """Convert a pandas DataFrame."""
 
-    def datasets(self, file: Any) -> dict[str, Any]:
-        """The datasets of an open h5py file, by path. Refuses a file that reaches outside itself."""
+    def datasets(self, path: Path) -> AbstractContextManager[dict[str, Any]]:
+        """The h5py datasets of an HDF5 file, by name. Takes no lock, and refuses a file that reaches outside itself."""
 
     def check_size(self, rows: int, columns: int, bytes_per_cell: int = 8) -> None:
         """Refuse a table that is past Ashwood's limits or this machine's memory."""

@@ -54,7 +54,7 @@ def _run(registry: Registry, data: DataSet | None, items: list[Item], arguments:
     if arguments.save:
         sessions.check_target(Path(arguments.save))
     new = getattr(arguments, "predict", None) and sessions.open_data(
-        registry, arguments.predict, requests.second_settings(arguments), lenient=True
+        registry, arguments.predict, requests.second_settings(arguments), lenient=True, to_predict=True
     )
     work = (
         Batch(data.table if data else None, items, requests.executor(arguments), data.name if data else "")
@@ -131,11 +131,10 @@ def show(arguments: Namespace) -> int:
 
 
 def report(arguments: Namespace) -> int:
-    from ashwood_gui.plots.export import drawing_offscreen
-
     from ashwood.storage.atomic import write_text
     from ashwood.storage.session_file import is_session, load_session
     from ashwood.views.report import report as page
+    from ashwood_gui.plots.export import drawing_offscreen
 
     session, output = load_session(Path(arguments.session)), Path(arguments.output)
     if is_session(output):

@@ -63,16 +63,28 @@ def _claims(
         raise InputError(f"{path.name} cannot be read: {error.strerror or error}.") from error
 
 
-def open_table(registry: Registry, path: Path | bytes, settings: ImportSettings, report: Report = _silent) -> Table:
-    """Bytes are cells that were pasted."""
-    if isinstance(path, bytes):
-        return Reading(report).text(path, settings)
-    found = next(_claims(registry, path, settings, ["table"], report))
-    return found.table if isinstance(found, ChainFile) else found
+def _several_rows(table: Table, origin: Path | bytes) -> Table:
+    if table.rows < 2:
+        raise InputError(f"{origin.name if isinstance(origin, Path) else 'The table'} has only one row of data.")
+    return table
+
+
+def open_table(
+    registry: Registry, path: Path | bytes, settings: ImportSettings, report: Report = _silent, to_predict: bool = False
+) -> Table:
+    """Bytes are cells that were pasted. A single row is a table only to predict."""
+    found = (
+        Reading(report).text(path, settings)
+        if isinstance(path, bytes)
+        else next(_claims(registry, path, settings, ["table"], report))
+    )
+    table = found.table if isinstance(found, ChainFile) else found
+    return table if to_predict else _several_rows(table, path)
 
 
 def open_any(registry: Registry, path: Path, settings: ImportSettings, report: Report = _silent) -> Table | ChainFile:
-    return next(_claims(registry, path, settings, ["chain", "table"], report))
+    found = next(_claims(registry, path, settings, ["chain", "table"], report))
+    return found if isinstance(found, ChainFile) else _several_rows(found, path)
 
 
 def as_draws(table: Table, reading: ChainReading) -> ChainReading:

@@ -92,17 +92,19 @@ def stored_data(place: str) -> DataSet | None:
     raise InputError(f"{Path(file).name} holds no table {wanted!r}.")
 
 
-def open_data(registry: Registry, place: str, settings: ImportSettings, lenient: bool = False) -> DataSet:
+def open_data(
+    registry: Registry, place: str, settings: ImportSettings, lenient: bool = False, to_predict: bool = False
+) -> DataSet:
     """`lenient` lets the settings give types for columns that another table has."""
     if stored := stored_data(place):
         return stored
     path = Path(place)
     if lenient and settings.types:
-        plain = files.open_table(registry, path, replace(settings, types={}))
+        plain = files.open_table(registry, path, replace(settings, types={}), to_predict=to_predict)
         settings = replace(
             settings, types={name: kind for name, kind in settings.types.items() if find_column(plain, name)}
         )
-    return DataSet(new_id(), path.name, files.open_table(registry, path, settings))
+    return DataSet(new_id(), path.name, files.open_table(registry, path, settings, to_predict=to_predict))
 
 
 def open_draws(registry: Registry, places: Sequence[str], settings: ImportSettings, changes: dict[str, Any]) -> DataSet:

@@ -3,10 +3,12 @@
 from collections.abc import Callable, Iterable
 from contextlib import suppress
 from dataclasses import replace
+from itertools import chain, count
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from ashwood.engine.folders import user_folder
+from ashwood.engine.options import as_text
 from ashwood.records.requests import ModelText
 from ashwood.records.session import DataSet, Run, Session, new_id
 from ashwood.records.sharing import merged
@@ -54,6 +56,16 @@ class Workspace:
         }
         self.change(replace(self.session, **parts))
 
+    def add_runs(self, runs: Iterable[Run]) -> None:
+        """Each gets a colour and a name of its own."""
+        known = {run.name: run for run in self.session.runs.values()}
+        used = [place if run.colour is None else run.colour for place, run in enumerate(self.session.runs.values())]
+        added = []
+        for colour, run in enumerate(runs, max(used, default=-1) + 1):
+            added.append(replace(run, colour=colour, name=_distinct_name(run, known)))
+            known[added[-1].name] = run
+        self.put(*added)
+
     def item(self, key: str) -> DataSet | ModelText | Run | None:
         return self.session.tables.get(key) or self.session.models.get(key) or self.session.runs.get(key)
 
@@ -95,6 +107,16 @@ class Workspace:
     def mark_saved(self, session: Session, path: Path, on_disk: Stamp) -> None:
         self._saved, self.path, self._on_disk = session, path, on_disk
         self.change(self.session)
+
+
+def _distinct_name(run: Run, known: dict[str, Run]) -> str:
+    """By the first setting in which it differs from its namesake, or else by a number."""
+    if run.name not in known:
+        return run.name
+    own, other = (item.request.options | {"seed": item.request.seed} for item in (run, known[run.name]))
+    differences = [f"{run.name}, {key}={as_text(value)}" for key, value in own.items() if other.get(key) != value]
+    numbered = (f"{run.name} ({number})" for number in count(2))
+    return next(name for name in chain(differences, numbered) if name not in known)
 
 
 def _only(session: Session, keep: Callable[[str], bool]) -> Session:

@@ -19,7 +19,7 @@ def as_table(data: Any, stem: str = "x", single: bool = False) -> Table:
     if isinstance(data, Table):
         return data
     if isinstance(data, str | os.PathLike):
-        table = open_data(Registry(), os.fspath(data), ImportSettings()).table
+        table = open_data(Registry(), os.fspath(data), ImportSettings(), to_predict=True).table
         assert table
         return table
     if hasattr(data, "to_frame"):

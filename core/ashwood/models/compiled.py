@@ -137,14 +137,16 @@ class CompiledModel:
         """Where and how often the model gives NaN under its prior (empty if never), and whether that is everywhere."""
         count = int(np.clip(BATCH_CELLS // 8 // self.cost, 16, 1024))
         points = self.from_unit_cube(np.random.default_rng(0).random((count, len(self.names))))
-        undefined, lines = np.zeros(count, bool), []
+        undefined, rounded, lines = np.zeros(count, bool), np.zeros(count, bool), []
         for step in self.steps(points):
             values = step.value if step.log_density is None else step.log_density
-            fresh = ~undefined & np.isnan(values).any(axis=1)
+            if step.line.kind == "prior":  # A vague prior reaches numbers too small or large for a float.
+                rounded |= np.any((step.value == 0) | np.isinf(step.value), axis=1) & ~undefined
+            fresh = ~undefined & ~rounded & np.isnan(values).any(axis=1)
             if fresh.any():
                 lines.append(step.line.number)
             if step.log_density is not None:
-                undefined |= fresh | np.any(values == np.inf, axis=1)
+                undefined |= fresh | (np.any(values == np.inf, axis=1) & ~rounded)
         if not undefined.any():
             return "", False
         where = f"Line {lines[0]}" if lines else "The model"

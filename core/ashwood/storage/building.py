@@ -143,10 +143,8 @@ def build_table(
             converted[values.dtype.type][index] = values
             notes += [remark] if remark else []
     parts += [(np.array(list(group)), np.array(list(group.values())).T) for group in converted.values() if group]
-    if not parts or len(parts[0][1]) < 2:
-        raise InputError(
-            "The table has only one row of data." if parts and len(parts[0][1]) else "The table has no rows of data."
-        )
+    if not parts or not len(parts[0][1]):
+        raise InputError("The table has no rows of data.")
     for positions, block in parts:
         with np.errstate(all="ignore"):
             suspects = np.flatnonzero(~np.isfinite(np.ones(len(block)) @ block)) if block.dtype == np.float64 else ()

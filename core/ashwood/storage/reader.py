@@ -2,7 +2,8 @@
 
 import csv
 import io
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from contextlib import contextmanager
 from dataclasses import replace
 from pathlib import Path
 from typing import Any
@@ -41,10 +42,12 @@ class Reading:
 
         return table_from_frame(frame, settings)
 
-    def datasets(self, file: Any) -> dict[str, Any]:
-        from ashwood.storage.hdf5 import own_datasets
+    @contextmanager
+    def datasets(self, path: Path) -> Iterator[dict[str, Any]]:
+        from ashwood.storage.hdf5 import own_datasets, reading
 
-        return own_datasets(file, compressed=True)
+        with reading(path) as file:
+            yield own_datasets(file, compressed=True)
 
     def check_size(self, rows: int, columns: int, bytes_per_cell: int = 8) -> None:
         limits.check_size(rows, columns, bytes_per_cell)

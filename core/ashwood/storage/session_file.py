@@ -17,7 +17,7 @@ from numpy.typing import NDArray
 from ashwood.api import InputError
 from ashwood.records.session import Session
 from ashwood.storage.atomic import replacing
-from ashwood.storage.hdf5 import own_datasets
+from ashwood.storage.hdf5 import own_datasets, reading, writing
 from ashwood.storage.session_checks import check_session
 
 FORMAT = 1
@@ -67,8 +67,7 @@ def _encode(value: Any, name: str, file: h5py.File, written: dict[int, Any]) -> 
 def save_session(session: Session, path: Path) -> None:
     if (found := _format_of(path)) is not None and found > FORMAT:
         raise _too_new(path, found)
-    # Through a Python file, a full disk is an ordinary OSError, and no lock is taken.
-    with replacing(path) as sibling, sibling.open("rb+") as raw, h5py.File(raw, "w", libver=("v110", "v110")) as file:
+    with replacing(path) as sibling, writing(sibling) as file:
         file.attrs["ashwood_format"] = FORMAT
         structure = json.dumps(_encode(session, "", file, {}))
         _write_array(file, "session", np.frombuffer(structure.encode("ascii"), np.uint8))
@@ -76,7 +75,7 @@ def save_session(session: Session, path: Path) -> None:
 
 def _format_of(path: Path) -> int | None:
     try:
-        with h5py.File(path, "r", locking=False) as file:
+        with reading(path) as file:
             return int(file.attrs["ashwood_format"])
     except (OSError, KeyError, RuntimeError, TypeError, ValueError):
         return None
@@ -89,7 +88,7 @@ def is_session(path: Path) -> bool:
 def claims_to_be_session(path: Path) -> bool:
     """An HDF5 file that cannot be opened counts too, since the message for a damaged session suits it."""
     try:
-        with h5py.File(path, "r", locking=False) as file:
+        with reading(path) as file:
             return "ashwood_format" in file.attrs
     except (OSError, KeyError, RuntimeError):
         return path.suffix.lower() == ".h5"
@@ -126,7 +125,7 @@ def load_session(path: Path) -> Session:
     if not path.is_file():
         raise InputError(f"There is no file {path}.")
     try:
-        with h5py.File(path, "r", locking=False) as file:
+        with reading(path) as file:
             found = file.attrs.get("ashwood_format")
             if found == FORMAT:
                 return _read(file)

@@ -1,5 +1,7 @@
 """The plots of evidence runs."""
 
+from dataclasses import replace
+
 import numpy as np
 
 from ashwood.api import Matrix, Truth
@@ -18,7 +20,7 @@ def walkers(scene: Scene, most: int = MOST_TRACES) -> list[Figure]:
         return []
     return [
         Figure(
-            f"Walkers: {name}",
+            f"Walkers of {run.name}",
             "Step",
             name,
             [Layer("line", found.steps, found.values[:, :, j].T, scene.colour(run), style="faint")],
@@ -44,24 +46,19 @@ def corner(scene: Scene) -> list[Figure]:
     clouds += [] if result.target is None else [(result.target, scene.colour(run) + 1, "Target")]
     names, figures = result.names[:MOST_CORNER], []
     sparse = [(points[:: len(points) // CORNER_DRAWS + 1], colour) for points, colour, _ in clouds]
+    ends = np.percentile(result.posterior[:, : len(names)], [0.05, 99.95], axis=0).T
+    ranges = [(float(low), float(high if high > low else low + 1)) for low, high in ends]
     for row, name in enumerate(names):
-        low, high = np.percentile(result.posterior[:, row], [0.1, 99.9])
-        edges = np.linspace(low, high if high > low else low + 1, 31)
-        layers = [
-            Layer(
-                "line",
-                np.repeat(edges, 2)[1:-1],
-                np.repeat(np.histogram(points[:, row], edges)[0] / len(points), 2),
-                colour,
-                label * (row == 0),
-            )
-            for points, colour, label in clouds
-        ]
-        last = row == len(names) - 1
-        figures.append(Figure("", name * last, name * (row == 0), layers, cell=(row, row)))
+        edges, last, layers = np.linspace(*ranges[row], num=31), row == len(names) - 1, []
+        for points, colour, label in clouds:
+            shares = np.repeat(np.histogram(points[:, row], edges)[0] / len(points), 2)
+            layers.append(Layer("line", np.repeat(edges, 2)[1:-1], shares, colour, label))
+        title = run.name * (row == 0)
+        figures.append(Figure(title, name * last, "Share" * (row == 0), layers, x_range=ranges[row], cell=(row, row)))
         for column in range(row):
             dots = [Layer("dots", points[:, column], points[:, row], colour) for points, colour in sparse]
-            figures.append(Figure("", names[column] * last, name * (column == 0), dots, cell=(row, column)))
+            figure = Figure("", names[column] * last, name * (column == 0), dots, cell=(row, column))
+            figures.append(replace(figure, x_range=ranges[column], y_range=ranges[row]))
     return figures
 
 
@@ -72,7 +69,7 @@ def curve_figure(title: str, found: Predictive, colour: int, truth: Truth | None
         Layer("line", found.x, found.curves, colour, style="faint"),
         Layer("intervals", found.x, found.y - found.errors, FAINT, high=found.y + found.errors),
         Layer("points", found.x, found.y, INK, "Data", keys=found.rows),
-        Layer("line", found.x, found.band[1], colour, "Model"),
+        Layer("line", found.x, found.band[1], colour),
     ]
     if truth and truth.mean is not None:
         layers.append(Layer("line", found.x, truth.mean[found.rows], INK, "Truth", style="dashed"))

@@ -41,6 +41,7 @@ class Figure:
     log_y: bool = False
     reference: Literal["", "zero", "diagonal"] = ""
     ticks: dict[float, str] = field(default_factory=dict)  # Along x, in place of numbers.
+    x_range: tuple[float, float] | None = None
     y_range: tuple[float, float] | None = None
     cell: tuple[int, int] | None = None  # Row and column, in a corner plot.
 

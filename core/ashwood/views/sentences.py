@@ -18,10 +18,10 @@ ENDINGS = {
 
 
 def with_error(value: float, error: float) -> str:
-    """To two figures of the error."""
+    """To two figures of the error, or one where it is tiny."""
     if not error > 0:
         return f"{value:.6f}"
-    places = int(np.clip(1 - np.floor(np.log10(error)), 0, 6))
+    places = int(np.clip(1 - np.floor(np.log10(error)), 0, 4 if error > 1e-4 else 6))
     return f"{value:.{places}f} ± {error:.{places}f}"
 
 

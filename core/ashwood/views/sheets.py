@@ -58,6 +58,8 @@ class Sheet:
             return ""
         if header in ("Inclusion probability", "lfsr", "Probability"):
             return f"{value:.3f}" if value >= 0.001 or value == 0 else f"{value:.0e}"
+        if header in ("Error", "Its error", "Distance in sds", "Seconds") and abs(value) < 100:
+            return f"{value:.2g}"
         if header in self.exact and abs(value) < 1e10:
             return f"{value:.4f}"
         return f"{value:.0f}" if 1e4 <= abs(value) < 1e10 else f"{value + 0.0:.4g}"
@@ -210,25 +212,26 @@ def regression_runs(scene: Scene) -> Sheet | None:
 def comparison(scene: Scene) -> Sheet | None:
     if not scene.compared:
         return None
+    methods = {row.run.request.method for row in scene.compared}
     rows, varied = [], len({row.run.request.prior_width for row in scene.compared}) > 1
     for run, result, words, ln_b, error, probability, _ in scene.compared:
         truth, uneven = true_ln_z(run, scene.truth(run)), not np.isclose(*result.error_range, rtol=0.02)
         rows.append(
             {
                 "Model": model_name(run),
-                "Estimator": run.request.method,
+                "Estimator": run.request.method if len(methods) > 1 else "",
                 "Prior width": run.request.prior_width if varied else np.nan,
                 "ln Z": result.ln_z,
                 "Error": result.error,
                 "Below, above": "-{:.2g}, +{:.2g}".format(*result.error_range) if uneven and result.error > 0 else "",
                 "Verdict": result.verdict,
+                "Truth ln Z": truth,
+                "Distance in sds": abs(result.ln_z - truth) / (result.error or np.nan),
                 "ln Bayes factor": ln_b,
                 "Its error": error,
                 "Probability": probability,
-                "Prior odds": scene.session.prior_odds.get(model_key(run), 1.0) if probability >= 0 else np.nan,
-                "Truth ln Z": truth,
-                "Distance in sds": abs(result.ln_z - truth) / (result.error or np.nan),
                 "In words": words,
+                "Prior odds": scene.session.prior_odds.get(model_key(run), 1.0) if probability >= 0 else np.nan,
             }
         )
     shared = dict.fromkeys(warning for row in scene.compared for warning in row.warnings)

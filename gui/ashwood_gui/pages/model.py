@@ -34,6 +34,7 @@ class ModelPage(Page):
     def __init__(self, hub: Hub) -> None:
         super().__init__(hub)
         self._model: ModelText | None = None
+        self._loaded = ""
         self._check: Task | None = None
         self.editor, self.plots = CodeEditor(), PlotArea(hub)
         self.name, self.outline = label(kind="heading"), label(kind="hint")
@@ -60,17 +61,21 @@ class ModelPage(Page):
         self.table.offer(list(tables.values()))
         self.table.setCurrentIndex(self._tables.index(model.table) if model.table in tables else 0)
         self.name.setText(model.name)
-        self._model = model
+        self._model = None  # Loading and highlighting the text signal a change, and are no edit.
         self.editor.use_columns(self.hub.data.table.names if self.hub.data and self.hub.data.table else ())
-        if old is None or old.id != model.id or old.text != model.text:
-            self._model = None  # Loading the text is no edit.
+        if is_new := old is None or (old.id, old.text) != (model.id, model.text):
             self.editor.setPlainText(model.text)
-            self._model = model
+        self._model, self._loaded = model, self.editor.toPlainText() if is_new else self._loaded
+        if is_new or (old and old.table != model.table):
             self._start_check()
 
     def _edited(self) -> None:
         if old := self._model:
-            model = replace(old, text=self.editor.toPlainText(), table=self._tables[self.table.currentIndex()])
+            typed, before = self.editor.toPlainText(), self._loaded  # Qt changes some spaces and line ends as it loads.
+            self._loaded = typed
+            model = replace(
+                old, text=old.text if typed == before else typed, table=self._tables[self.table.currentIndex()]
+            )
             if model != old:
                 self._model = model
                 self.hub.workspace.put(model)

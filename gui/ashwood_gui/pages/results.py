@@ -86,6 +86,7 @@ class ResultsPage(Page):
         made = [
             make(ordered if make in sheets.OF_ALL_RUNS else scene) for make in (*sheets.SHEETS, sheets.details) if runs
         ]
+        self.tables.lead = runs[0].name if len(runs) > 1 else ""
         self.tables.show_sheets([sheet for sheet in made if sheet])
         paths = [run.trace.paths.iterations for run in self._overlaid() if run.trace.paths and not live]
         self.replay.offer(max(paths, key=lambda iterations: iterations[-1], default=None))

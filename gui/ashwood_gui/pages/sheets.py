@@ -16,7 +16,7 @@ from ashwood_gui.hub import Hub
 from ashwood_gui.widgets import prompts
 from ashwood_gui.widgets.layouts import row, stack
 from ashwood_gui.widgets.sheet_view import SheetView
-from ashwood_gui.widgets.text import button, described
+from ashwood_gui.widgets.text import button, described, label
 
 KINDS = {".csv": "CSV", ".tex": "LaTeX", ".md": "Markdown"}
 ODDS = Option("prior odds", "float", 1.0, above=0)
@@ -35,6 +35,7 @@ class SheetArea(QWidget):
         super().__init__()
         self._hub, self.sheets, self._wanted = hub, dict[str, Sheet](), ""
         self.tabs, self.view = tab_bar("Tables"), SheetView()
+        self._owner, self.lead = label(kind="hint", wrap=False), ""
         self.filter = QLineEdit(placeholderText="Filter", clearButtonEnabled=True)
         self.filter.setMaximumWidth(110)
         described(self.filter, "Filter", "Show only the rows whose names hold this text.")
@@ -45,7 +46,7 @@ class SheetArea(QWidget):
         self.view.rows.odds_edited.connect(self._set_odds, Qt.ConnectionType.QueuedConnection)
         QShortcut(QKeySequence.StandardKey.Copy, self.view, self.copy, context=Qt.ShortcutContext.WidgetShortcut)
         save = button("Export…", self.export, "Save this table as CSV, LaTeX or Markdown.")
-        layout = stack(row(self.tabs, self.filter, save, grows=self.tabs), self.view, grows=self.view)
+        layout = stack(row(self.tabs, None, self._owner, self.filter, save), self.view, grows=self.view)
         layout.setSpacing(2)
         self.setLayout(layout)
 
@@ -63,7 +64,13 @@ class SheetArea(QWidget):
         title = self._wanted if self._wanted in self.sheets else next(iter(self.sheets), "")
         self.tabs.setCurrentIndex(list(self.sheets).index(title) if title else -1)
         self.tabs.blockSignals(False)
-        self.view.show_sheet(self.sheets.get(title) or Sheet("", {"": ()}))
+        self._show(self.sheets.get(title) or Sheet("", {"": ()}))
+
+    def _show(self, sheet: Sheet) -> None:
+        self.view.show_sheet(sheet)
+        self._owner.setText(
+            self.fontMetrics().elidedText("" if sheet.keys else self.lead, Qt.TextElideMode.ElideRight, 130)
+        )
 
     def turn_to(self, title: str) -> None:
         self._wanted = title
@@ -71,7 +78,7 @@ class SheetArea(QWidget):
 
     def _turned(self, index: int) -> None:
         self._wanted = self.tabs.tabText(index)
-        self.view.show_sheet(self.sheets[self._wanted])
+        self._show(self.sheets[self._wanted])
 
     def pick_coefficient(self, name: str) -> None:
         if (sheet := self.sheets.get("Coefficients")) and name in sheet.columns["Predictor"]:

@@ -18,7 +18,7 @@ from PySide6.QtWidgets import (
 
 from ashwood.engine.workspace import out_of_date
 from ashwood.records.session import Run, Session
-from ashwood.views.sentences import headline, with_error
+from ashwood.views.sentences import headline
 from ashwood_gui import theme
 from ashwood_gui.hub import Hub
 from ashwood_gui.widgets.layouts import stack
@@ -32,7 +32,7 @@ PROGRESS_MILLISECONDS = 200
 def status_line(run: Run, stale: bool) -> str:
     result, mark = run.evidence, "✓" if run.trusted else "■" if run.status == "stopped" else "!"
     state = result.verdict if result else run.status
-    value = f", {with_error(result.ln_z, result.error)}" if result and result.verdict != "refused" else ""
+    value = f", ln Z {result.ln_z:.2f}" if result and result.verdict != "refused" else ""
     return f"{mark} {'out of date, ' * stale}{state}{value}"
 
 

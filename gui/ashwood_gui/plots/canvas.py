@@ -88,8 +88,9 @@ class Canvas(pg.ViewBox):  # type: ignore[misc]
         ]
         if figure.ticks and figure.x_label != "Chromosome":
             wanted[0] = min(figure.ticks) - 0.6, max(figure.ticks) + 0.6
-        if figure.y_range:
-            wanted[1] = padded(figure.y_range)
+        wanted = [
+            padded(given) if given else own for given, own in zip((figure.x_range, figure.y_range), wanted, strict=True)
+        ]
         self._ranges = wanted[0], wanted[1]
         if [tuple(ends) for ends in self.viewRange()] != wanted:
             self.setRange(xRange=wanted[0], yRange=wanted[1], padding=0)

@@ -1,7 +1,8 @@
 """What surrounds a plot: its axes, title and legend. A user's names are only ever drawn as plain text."""
 
 import html
-from collections.abc import Sequence
+import math
+from collections.abc import Container, Iterable, Sequence
 from typing import Any
 
 import pyqtgraph as pg
@@ -11,6 +12,7 @@ from PySide6.QtWidgets import QApplication, QGraphicsGridLayout, QGraphicsItem
 
 from ashwood.views.figures import Figure, Layer
 from ashwood_gui.plots.canvas import Canvas
+from ashwood_gui.plots.ranges import ticks
 from ashwood_gui.theme import Colours
 
 LONGEST_TICK, LONGEST_LABEL = 80, 40
@@ -23,6 +25,11 @@ def _small_font() -> QFont:
     return font
 
 
+def _keep_painted(item: QGraphicsItem, exact: bool) -> None:
+    """As a bitmap, until it changes. That does not suit an export."""
+    item.setCacheMode(QGraphicsItem.CacheMode.NoCache if exact else QGraphicsItem.CacheMode.DeviceCoordinateCache)
+
+
 class Axis(pg.AxisItem):  # type: ignore[misc]
     """Its ticks are numbers, or names that slant when they would collide."""
 
@@ -31,7 +38,7 @@ class Axis(pg.AxisItem):  # type: ignore[misc]
         self._shown: tuple[object, ...] = ()
         super().__init__(side, pen=colours.faint, textPen=colours.ink, maxTickLength=4)
         self._metrics, self._slanted = QFontMetricsF(_small_font()), False
-        self.setStyle(tickFont=_small_font(), maxTickLevel=1, maxTextLevel=0, hideOverlappingLabels=False)
+        self.setStyle(tickFont=_small_font(), hideOverlappingLabels=False)
         self.enableAutoSIPrefix(False)
         self.label.setFont(_small_font())
 
@@ -48,7 +55,10 @@ class Axis(pg.AxisItem):  # type: ignore[misc]
     def _make_room(self) -> None:
         line = self._metrics.height()
         if self.orientation == "left":
-            return self.setWidth(4.6 * line)  # type: ignore[no-any-return]
+            [(spacing, values)] = self.tickValues(*self.range, max(self.height(), 1))
+            widest = max(map(self._metrics.horizontalAdvance, self.tickStrings(values, 1, spacing)), default=0)
+            width = line * max(math.ceil(widest / line + 1.9), 4)
+            return None if width == self.fixedWidth else self.setWidth(width)
         widest = min(max(map(self._metrics.horizontalAdvance, self._names.values()), default=0), 2 * LONGEST_TICK)
         self._slanted = (widest + 6) * len(self._names) > self.width()
         self.setHeight(line * (1.5 + 1.1 * bool(self.labelText)) + 0.65 * min(widest, LONGEST_TICK) * self._slanted)
@@ -58,13 +68,13 @@ class Axis(pg.AxisItem):  # type: ignore[misc]
         if self._names:
             self._make_room()
 
-    def logTickValues(self, low: float, high: float, size: float, usual: Any) -> Any:
-        """Powers of ten, and 2 and 5 times them where there are few."""
-        if high - low > 2.5:
-            return [(max(spacing, 1), [value for value in values if not value % 1]) for spacing, values in usual[:1]]
-        steps = [0, 0.30103, 0.69897] if high - low > 0.8 else None
-        values = [power + step for power in range(int(low) - 1, int(high) + 1) for step in steps or ()]
-        return [(1, [value for value in values if low <= value <= high])] if steps else usual[:1]
+    def setRange(self, low: float, high: float) -> None:
+        super().setRange(low, high)
+        if self.orientation == "left" and self._shown:
+            self._make_room()
+
+    def tickValues(self, low: float, high: float, size: float) -> list[tuple[float, list[float]]]:
+        return [ticks(low, high, max(size / (45 if self.orientation == "left" else 85), 2.5), self.logMode)]
 
     def tickStrings(self, values: list[float], scale: float, spacing: float) -> list[str]:
         if self.logMode:
@@ -98,15 +108,17 @@ class Axis(pg.AxisItem):  # type: ignore[misc]
 class Heading(pg.GraphicsWidget):  # type: ignore[misc]
     """A title, with the legend below it, where it hides no data."""
 
-    def __init__(self, colours: Colours) -> None:
+    def __init__(self, colours: Colours, exact: bool) -> None:
         super().__init__()
-        self._colours, self._metrics, self._title = colours, QFontMetricsF(_small_font()), ""
+        _keep_painted(self, exact)
+        self.colours, self._metrics, self._title = colours, QFontMetricsF(_small_font()), ""
         self._entries: Sequence[tuple[str, int, str, str]] = []
         self.setMinimumWidth(0)
         self.setFixedHeight(0)
 
-    def describe(self, title: str, layers: list[Layer]) -> None:
-        entries = list(dict.fromkeys((item.label, item.colour, item.kind, item.style) for item in layers if item.label))
+    def describe(self, title: str, layers: Iterable[Layer]) -> None:
+        named = {(item.label, item.colour): (item.kind, item.style) for item in layers if item.label}
+        entries = [(*key, *look) for key, look in named.items()]
         if (title, entries) != (self._title, self._entries):
             self._title, self._entries = title, entries
             self.resizeEvent(None)
@@ -129,20 +141,20 @@ class Heading(pg.GraphicsWidget):  # type: ignore[misc]
         font = QApplication.font()
         font.setWeight(QFont.Weight.DemiBold)
         painter.setFont(font)
-        painter.setPen(self._colours.ink)
+        painter.setPen(self.colours.ink)
         title = QFontMetricsF(font).elidedText(self._title, Qt.TextElideMode.ElideRight, self.width())
         painter.drawText(QPointF(0, QFontMetricsF(font).ascent()), title)
         painter.setFont(_small_font())
         painter.setRenderHint(QPainter.RenderHint.Antialiasing)
         for (text, index, kind, style), at in zip(self._entries, self._places(), strict=True):
-            colour = self._colours.of_run(index)
+            colour = self.colours.of_run(index)
             painter.setPen(QPen(colour, 2, Qt.PenStyle.DotLine if style == "dashed" else Qt.PenStyle.SolidLine))
             painter.setBrush(colour)
             if kind == "line":
                 painter.drawLine(at + QPointF(1, 0), at + QPointF(13, 0))
             else:
                 painter.drawEllipse(at + QPointF(8, 0), 2.5, 2.5)
-            painter.setPen(self._colours.ink)
+            painter.setPen(self.colours.ink)
             text = self._metrics.elidedText(text, Qt.TextElideMode.ElideRight, self.width() - 18)
             painter.drawText(at + QPointF(18, 0.35 * self._metrics.ascent()), text)
 
@@ -150,7 +162,7 @@ class Heading(pg.GraphicsWidget):  # type: ignore[misc]
 class Plot(pg.GraphicsWidget):  # type: ignore[misc]
     def __init__(self, colours: Colours, exact: bool) -> None:
         super().__init__()
-        self.canvas, self._heading = Canvas(colours), Heading(colours)
+        self.canvas, self._heading = Canvas(colours), Heading(colours, exact)
         self._left, self._bottom = Axis("left", colours), Axis("bottom", colours)
         self.canvas.exact = exact
         grid = QGraphicsGridLayout()
@@ -158,16 +170,18 @@ class Plot(pg.GraphicsWidget):  # type: ignore[misc]
         grid.setSpacing(0)
         for item, row, column in ((self._heading, 0, 1), (self._left, 1, 0), (self.canvas, 1, 1), (self._bottom, 2, 1)):
             grid.addItem(item, row, column)
-            if not exact and item is not self.canvas:  # Then only what changed is painted again.
-                item.setCacheMode(QGraphicsItem.CacheMode.DeviceCoordinateCache)
         grid.setRowStretchFactor(1, 100)
         grid.setColumnStretchFactor(1, 100)
         self.setLayout(grid)
         for axis in (self._left, self._bottom):
+            _keep_painted(axis, exact)
             axis.linkToView(self.canvas)
 
-    def show_figure(self, figure: Figure, live: bool) -> None:
-        self._heading.describe(figure.title, figure.layers)
+    def show_figure(self, figure: Figure, live: bool, explained: Container[tuple[str, int]]) -> None:
+        """`explained` are the labels and colours that a legend elsewhere shows."""
+        self._heading.describe(
+            figure.title, (item for item in figure.layers if (item.label, item.colour) not in explained)
+        )
         self._left.describe(figure.y_label, figure.log_y, {})
         self._bottom.describe(figure.x_label, figure.log_x, figure.ticks)
         self.canvas.show_figure(figure, live)

@@ -1,5 +1,6 @@
 """Which part of an axis to show."""
 
+import math
 from collections.abc import Iterable
 
 import numpy as np
@@ -41,3 +42,18 @@ def steady(shown: Range | None, data: Range) -> Range:
         return padded(data, 0.1)
     low = shown[0] if data[0] >= shown[0] else data[0] - 0.7 * span
     return low, shown[1] if data[1] <= shown[1] else data[1] + 0.7 * span
+
+
+def ticks(low: float, high: float, count: float, log: bool) -> tuple[float, list[float]]:
+    """About `count` round values, and their spacing. On a log axis these are exponents."""
+    if not 0 < (rough := (high - low) / count) < math.inf:
+        return 1.0, []
+    if log and 0.7 < high - low < 2.2:
+        powers = range(math.floor(low), math.ceil(high))
+        return 1.0, [
+            value for power in powers for step in (1, 2, 5) if low <= (value := power + math.log10(step)) <= high
+        ]
+    unit = 10.0 ** math.floor(math.log10(rough))
+    spacing = unit * next(step for step in (1, 2, 5, 10) if step * unit >= 0.65 * rough)
+    spacing = max(spacing, 1.0) if log and high - low > 2 else spacing
+    return spacing, [index * spacing for index in range(math.ceil(low / spacing), math.floor(high / spacing) + 1)]

@@ -1,6 +1,7 @@
 """A grid of plots."""
 
 import math
+from collections import Counter
 from collections.abc import Sequence
 
 import pyqtgraph as pg
@@ -11,7 +12,7 @@ from PySide6.QtWidgets import QToolTip
 from ashwood.views.figures import Figure
 from ashwood_gui import theme
 from ashwood_gui.plots.canvas import Canvas, Hit
-from ashwood_gui.plots.frame import Plot
+from ashwood_gui.plots.frame import Heading, Plot
 from ashwood_gui.widgets.text import tooltip
 
 MOST_PLOTS = 21
@@ -31,8 +32,10 @@ class FigureView(pg.GraphicsView):  # type: ignore[misc]
     def __init__(self, for_export: bool = False) -> None:
         self._plots: list[Plot] = []
         self.figures: Sequence[Figure] = ()
-        super().__init__()
         self._for_export, self._colours = for_export, theme.LIGHT if for_export else theme.colours()
+        self._legend = Heading(self._colours, for_export)  # For whatever several plots share.
+        super().__init__()
+        self.scene().addItem(self._legend)
         self._marked, self._pressed = "", QPoint()
         self.setBackground(self._colours.paper)
         self.setAccessibleName("Plots")
@@ -50,22 +53,30 @@ class FigureView(pg.GraphicsView):  # type: ignore[misc]
             self.setBackground(self._colours.paper)
             while self._plots:
                 self.scene().removeItem(self._plots.pop())
-            self.figures = ()
+            self.figures, self._legend.colours = (), self._colours
+            self._legend.update()
         while len(self._plots) < len(figures):
             self._plots.append(Plot(self._colours, self._for_export))
             self._plots[-1].canvas.marked = self._marked
             self.scene().addItem(self._plots[-1])
         old, self.figures = self.figures, figures
-        if [figure.cell for figure in old] != [figure.cell for figure in figures]:
+        uses = Counter(key for figure in figures for key in {(item.label, item.colour) for item in figure.layers})
+        shared, height = {key for key, count in uses.items() if count > 1}, self._legend.height()
+        self._legend.describe(
+            "", (item for figure in figures for item in figure.layers if (item.label, item.colour) in shared)
+        )
+        if [figure.cell for figure in old] != [figure.cell for figure in figures] or height != self._legend.height():
             self._arrange()
         for plot, figure in zip(self._plots, figures, strict=False):
-            plot.show_figure(figure, live)
+            plot.show_figure(figure, live, shared)
         if [figure.title for figure in old] != (titles := [figure.title for figure in figures]):
             self.setAccessibleDescription(", ".join(filter(None, titles)))
 
     def _arrange(self) -> None:
         rows, columns = grid_shape(self.figures)
-        width, height = self.width() / columns, self.height() / rows
+        self._legend.setGeometry(QRectF(12, 2, self.width() - 24, self._legend.height()))
+        top = self._legend.height()
+        width, height = self.width() / columns, (self.height() - top) / rows
         for index, plot in enumerate(self._plots):
             plot.setVisible(index < len(self.figures))
             if index >= len(self.figures):
@@ -73,7 +84,7 @@ class FigureView(pg.GraphicsView):  # type: ignore[misc]
                 continue
             row, column = self.figures[index].cell or divmod(index, columns)
             spans = columns - column if index == len(self.figures) - 1 and not self.figures[index].cell else 1
-            plot.setGeometry(QRectF(column * width, row * height, spans * width, height))
+            plot.setGeometry(QRectF(column * width, top + row * height, spans * width, height))
 
     def resizeEvent(self, event: QResizeEvent | None) -> None:
         super().resizeEvent(event)

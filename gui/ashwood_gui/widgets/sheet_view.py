@@ -13,6 +13,7 @@ from ashwood_gui.widgets.text import tooltip
 Index = QModelIndex | QPersistentModelIndex
 Role = Qt.ItemDataRole
 RIGHT = Qt.AlignmentFlag.AlignRight | Qt.AlignmentFlag.AlignVCenter
+LEFT = Qt.AlignmentFlag.AlignLeft | Qt.AlignmentFlag.AlignVCenter
 EDITABLE = "Prior odds"
 ALARMING = frozenset({"warning", "Warning", "doubtful", "refused", "diverged", "cycling", "stalled", "limit", "failed"})
 MEASURED_ROWS, WIDEST = 30, 420
@@ -81,6 +82,8 @@ class SheetModel(QAbstractTableModel):
         return None
 
     def headerData(self, section: int, orientation: Qt.Orientation, role: int = Role.DisplayRole) -> Any:
+        if orientation == Qt.Orientation.Horizontal and role == Role.TextAlignmentRole:
+            return RIGHT if isinstance(self.sheet.columns[self.headers[section]], np.ndarray) else LEFT
         if orientation == Qt.Orientation.Horizontal and role in (Role.DisplayRole, Role.ToolTipRole):
             header = self.headers[section]
             return header if role == Role.DisplayRole else tooltip(MEANINGS.get(header, ""))
@@ -108,7 +111,6 @@ class SheetView(QTableView):
         self.setSelectionMode(QAbstractItemView.SelectionMode.SingleSelection)
         self.setHorizontalScrollMode(QAbstractItemView.ScrollMode.ScrollPerPixel)
         self.setAlternatingRowColors(True)
-        self.setShowGrid(False)
         self.setWordWrap(False)
         self.setTabKeyNavigation(False)
         self.verticalHeader().hide()
@@ -128,7 +130,7 @@ class SheetView(QTableView):
         measure, count = self.fontMetrics().horizontalAdvance, min(self.rows.rowCount(), MEASURED_ROWS)
         for column, header in enumerate(self.rows.headers):
             widest = max(map(measure, [header, *(self.rows.text(row, column) for row in range(count))]))
-            self.setColumnWidth(column, min(widest + 24, 3 * WIDEST if column == len(sheet.columns) - 1 else WIDEST))
+            self.setColumnWidth(column, min(widest + 16, 3 * WIDEST if column == len(sheet.columns) - 1 else WIDEST))
 
     def pick(self, row: int) -> None:
         """Select a row of the sheet, without a signal."""

@@ -31,12 +31,9 @@ def _table(arrays: dict[str, NDArray[Any]], leading: int, chain_axis: int = 0, *
 
 @contextmanager
 def _datasets(path: Path, reader: TableReader) -> Iterator[dict[str, Any]]:
-    import h5py
-
     try:
-        # Without a lock, a sampler that is still writing is not disturbed.
-        with h5py.File(path, "r", locking=False) as file:
-            yield reader.datasets(file)
+        with reader.datasets(path) as datasets:
+            yield datasets
     except (OSError, KeyError, RuntimeError) as error:
         raise InputError(f"It is damaged, not HDF5, or being written at this moment ({error}).") from error
 

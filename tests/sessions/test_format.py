@@ -1,0 +1,176 @@
+import dataclasses
+import hashlib
+import re
+import types
+import typing
+from pathlib import Path
+
+import h5py
+import numpy as np
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+
+import ashwood
+from ashwood.api import ImportSettings, InputError, Table
+from ashwood.engine.methods import options_of
+from ashwood.engine.options import settled
+from ashwood.engine.registry import Registry
+from ashwood.records.session import DataSet, Session
+from ashwood.records.sharing import without_data
+from ashwood.storage import session_file
+from ashwood.storage.session_file import load_session, save_session
+from sessions import every_kind
+from support import DIABETES, ROOT, assert_same, values
+
+FORMAT_1 = Path(__file__).with_name("format-1.h5")
+
+
+def test_format_1_opens_whole():
+    assert hashlib.sha256(FORMAT_1.read_bytes()).hexdigest()[:16] == "DIGEST", "This file must never change."
+    session = ashwood.open_session(FORMAT_1)
+    statuses = [run.get("verdict", run["status"]) for run in (result.record for result in session.runs)]
+    assert statuses == [
+        "converged",
+        "diverged",
+        "doubtful",
+        "doubtful",
+        "reliable",
+        "reliable",
+        "refused",
+        "stopped",
+        "failed",
+        "converged",
+    ]
+    fit, line, theirs = session.runs[0], session.runs[2], session.runs[-1]
+    assert fit.predict(session.tables["table"].head(2)) == pytest.approx(fit.predictions)
+    assert (fit.seed, fit.cross_validation.folds, fit.covariates[0].name) == (4, 3, "site=b")
+    assert line.ln_z == pytest.approx(-61.61, abs=0.02) and line.run.evidence.chain.points.shape == (40, 8, 2)
+    assert (theirs.plugin, theirs.notes, session.notes) == ("their-plugin", "Try again ✓", "Größe")
+
+
+def test_every_kind_of_run_survives_another_save(tmp_path):
+    every_kind.write(tmp_path / "a.h5")
+    for path in (tmp_path / "a.h5", FORMAT_1):
+        save_session(session := load_session(path), tmp_path / "b.h5")
+        assert_same(load_session(tmp_path / "b.h5"), session)
+    assert sorted(path.name for path in tmp_path.iterdir()) == ["a.h5", "b.h5"]
+    assert (
+        str(tmp_path).encode() not in (content := (tmp_path / "a.h5").read_bytes())
+        and str(ROOT).encode() not in content
+    )
+
+
+def arbitrary(hint, rng):
+    """A value of any type that a session holds."""
+    origin, arguments = typing.get_origin(hint), typing.get_args(hint)
+    if hint is Table:
+        numbers = np.where(rng.random((5, 2)) < 0.2, np.nan, rng.standard_normal((5, 2)))
+        blocks = numbers, rng.integers(-127, 127, (5, 1), np.int8), rng.integers(-1, 2, (5, 1), np.int32)
+        levels = {"t/\0": ("a", arbitrary(str, rng))}
+        return Table(
+            ("a", "<b>", "=c", "t/\0"), blocks, np.array([1, 0, 2, 3]), levels, settings=arbitrary(ImportSettings, rng)
+        )
+    if dataclasses.is_dataclass(hint):
+        return hint(**{name: arbitrary(kind, rng) for name, kind in typing.get_type_hints(hint).items()})
+    if origin in (typing.Union, types.UnionType):
+        return None if rng.random() < 0.2 else arbitrary(arguments[0], rng)
+    if origin is typing.Literal:
+        return arguments[rng.integers(len(arguments))]
+    if origin is tuple:
+        return tuple(
+            arbitrary(kind, rng) for kind in (arguments[:1] * rng.integers(3) if ... in arguments else arguments)
+        )
+    if origin is dict:
+        return {arbitrary(str, rng): arbitrary(arguments[1], rng) for _ in range(rng.integers(3))}
+    if hint is str:
+        return "".join(rng.choice(["a", "array", "/", "#0", "..", "\n", '"', "é", "😀", " "], rng.integers(4)))
+    if hint in (float, int, bool, typing.Any):
+        return (
+            hint(rng.integers(2))
+            if hint in (int, bool)
+            else float(rng.choice([np.nan, np.inf, -0.0, 1e-310, rng.normal()]))
+        )
+    array = rng.standard_normal(rng.integers(4, size=rng.integers(1, 4))).astype(rng.choice(["f8", "f4", "i8"]))
+    return array.T if rng.random() < 0.5 else array
+
+
+@given(st.integers(0, 10**9))
+def test_random_sessions_round_trip(tmp_path, monkeypatch, seed):
+    monkeypatch.setattr(session_file, "check_session", lambda _: None)  # These arrays are of any shape.
+    save_session(session := arbitrary(Session, np.random.default_rng(seed)), tmp_path / "s.h5")
+    assert_same(load_session(tmp_path / "s.h5"), session)
+
+
+def test_every_option_off_its_default_round_trips(tmp_path):
+    def other(option):
+        if option.kind in ("bool", "choice"):
+            return next(value for value in option.choices or (True, False) if value != option.default)
+        return {"ints": (3, 5), "float": 0.123456789012345}.get(option.kind) or int(option.minimum or 0) + 1025 % (
+            (option.maximum or 2000) - 9
+        )
+
+    base, registry, runs = next(iter(load_session(FORMAT_1).runs.values())), Registry(), {}
+    for offer in (*registry.offers("solver"), *registry.offers("estimator")):
+        options = options_of(offer, True)
+        chosen = settled(options, {option.name: other(option) for option in options}, offer.id)
+        assert all(chosen[option.name] != option.default for option in options)
+        key = offer.kind + offer.id
+        runs[key] = dataclasses.replace(base, id=key, request=dataclasses.replace(base.request, options=chosen))
+    save_session(Session(runs=runs), tmp_path / "s.h5")
+    for key, run in load_session(tmp_path / "s.h5").runs.items():
+        assert run.request == runs[key].request
+
+
+def test_the_documented_five_lines(tmp_path, monkeypatch, capsys):
+    monkeypatch.chdir(tmp_path)
+    result = ashwood.fit(DIABETES, "y", save="session.h5")
+    code = re.search(r"```python\n(.*?)```", (ROOT / "docs" / "session-format.md").read_text("utf-8"), re.DOTALL)[1]
+    assert len(code.splitlines()) == 5
+    exec(code, {})
+    assert str(values(result)) in capsys.readouterr().out
+
+
+def test_saving_adds_to_a_session_and_stores_a_table_once(tmp_path, cli):
+    for solver in ("auto", "ridge"):
+        fitted = cli("fit", DIABETES, "--response", "y", "--solver", solver, "--save", tmp_path / "s.h5", "--json").runs
+    shown = cli("show", tmp_path / "s.h5", "--json").runs
+    assert len(shown) == 2 and shown[1] == fitted[0]
+    assert len(load_session(tmp_path / "s.h5").tables) == 1
+
+
+def test_a_copy_without_the_data(tmp_path):
+    session = load_session(FORMAT_1)
+    save_session(without_data(session), tmp_path / "bare.h5")
+    content, first = (tmp_path / "bare.h5").read_bytes(), next(iter(session.runs.values()))
+    table, seen = session.tables[first.request.table].table, first.regression.observed
+    curve = next(run.evidence.predictive for run in session.runs.values() if run.evidence)
+    for secret in (*table.numbers("y"), *table.numbers("x1"), *seen.fitted, *seen.held_out, *curve.y):
+        assert np.float64(secret).tobytes() not in content and repr(float(secret)).encode() not in content
+    assert b'"p17"' not in content
+    bare, whole = ashwood.open_session(tmp_path / "bare.h5"), ashwood.open_session(FORMAT_1)
+    assert not bare.tables and bare.runs[2].ln_z == whole.runs[2].ln_z
+    np.testing.assert_array_equal(*(each.runs[0].predict(whole.tables["table"]) for each in (bare, whole)))
+
+
+def test_run_again(tmp_path, cli):
+    session = load_session(FORMAT_1)
+    first = next(iter(session.runs.values()))
+    agreed = cli("show", FORMAT_1, "--again", first.id)
+    assert agreed.status == 0 and "This repeat agrees" in agreed.out
+    altered = dataclasses.replace(
+        first, regression=dataclasses.replace(first.regression, mean=first.regression.mean * 1.1)
+    )
+    save_session(dataclasses.replace(session, runs={first.id: altered}), tmp_path / "s.h5")
+    assert "does not agree" in cli("show", tmp_path / "s.h5", "--again", first.id).out
+    cli("show", FORMAT_1, "--again", "theirs").refused("their-plugin")
+
+
+def test_a_later_format_is_refused_and_kept(tmp_path, cli):
+    with h5py.File(tmp_path / "later.h5", "w") as file:
+        file.attrs["ashwood_format"] = 2
+    before = (tmp_path / "later.h5").read_bytes()
+    cli("fit", DIABETES, "--response", "y", "--save", tmp_path / "later.h5").refused("format 2")
+    with pytest.raises(InputError, match="Upgrade"):
+        save_session(Session({"a": DataSet("a", "a", None)}), tmp_path / "later.h5")
+    assert (tmp_path / "later.h5").read_bytes() == before
