@@ -1,6 +1,7 @@
 """Simulated regressions with known effects."""
 
 import numpy as np
+import pyarrow.csv
 
 DESIGNS = {
     "independent": (500, 10_000),
@@ -34,3 +35,12 @@ def calibration(probabilities, truths):
     bands = np.digitize(probabilities, [0.1, 0.3, 0.5, 0.7, 0.9])
     chosen = [(bands == band) & ~np.isnan(probabilities) for band in range(6)]
     return [(probabilities[own].mean(), truths[own].mean(), own.sum()) for own in chosen if own.any()]
+
+
+def write_table(path, kind, n, p, rng):
+    """A CSV of "genotypes" or "numbers", whose first column is a response."""
+    X = rng.integers(0, 3, (n, p - 1), np.int8) if kind == "genotypes" else rng.standard_normal((n, p - 1)).round(6)
+    columns = {"y": (X[:, :2].sum(axis=1) + rng.standard_normal(n)).round(6)} | {
+        f"x{j}": x for j, x in enumerate(X.T, 1)
+    }
+    pyarrow.csv.write_csv(pyarrow.table(columns), path, pyarrow.csv.WriteOptions(quoting_header="none"))

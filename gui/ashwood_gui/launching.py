@@ -53,7 +53,8 @@ def run(hub: Hub, requests: Sequence[Request]) -> None:
         data = hub.session.tables.get(request.table)
         offer, request, truth = item_for(hub, _with_start(hub, request))
         table, name = (data.table, data.name) if data else (None, "")
-        jobs.append(Job(offer, request, table, truth, _same_chain(hub, request), executor(), name, live=True))
+        jobs.append(job := Job(offer, request, table, truth, None, executor(), name, live=True))
+        job.earlier = _same_chain(hub, job.started.request)
     repeated = {model_key(job.started) for job in jobs}
     rivals = [] if requests[0].is_regression else [r.id for r in hub.latest_runs(False) if model_key(r) not in repeated]
     hub.select([*hub.runner.start(jobs), *rivals])

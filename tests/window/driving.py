@@ -50,7 +50,7 @@ class Driver:
     def type(self, field, text):
         field.selectAll()
         self.qtbot.keyClicks(field, text)
-        self.qtbot.keyClick(field, Qt.Key.Key_Tab)
+        self.qtbot.keyClick(field, Qt.Key.Key_Return if field.window() is self.window else Qt.Key.Key_Tab)
 
     def pick(self, chooser, name):
         chooser.choose(name)

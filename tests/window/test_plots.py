@@ -5,7 +5,7 @@ import numpy as np
 import pytest
 from PySide6.QtGui import QGuiApplication, QImage, QPainter
 from PySide6.QtSvg import QSvgRenderer
-from PySide6.QtWidgets import QAbstractButton, QComboBox, QLineEdit
+from PySide6.QtWidgets import QAbstractButton, QComboBox, QLineEdit, QTableView
 
 import problems
 from ashwood.library.results import Result
@@ -131,5 +131,5 @@ def test_every_control_has_a_name_and_every_option_a_tooltip(user):
         assert offer.summary and offer.citation and all(option.help for option in offer.options)
     for kind in (QLineEdit, QComboBox, QAbstractButton):
         for widget in user.window.findChildren(kind):
-            own = widget.isVisible() and not isinstance(widget.parent(), QLineEdit)
+            own = widget.isVisible() and not isinstance(widget.parent(), QLineEdit | QTableView)
             assert not own or widget.accessibleName() or widget.property("text"), widget

@@ -113,6 +113,10 @@ def _bounds(pairs: list[str]) -> dict[str, tuple[float, float]]:
     return bounds
 
 
+def _unescaped(text: str) -> str:
+    return "\\".join(part.replace("\\n", "\n") for part in text.split("\\\\"))
+
+
 def evidence_items(registry: Registry, arguments: Namespace) -> tuple[DataSet | None, list[Item]]:
     from ashwood.models.binding import bind
     from ashwood.storage.text_source import read_text
@@ -141,7 +145,7 @@ def evidence_items(registry: Registry, arguments: Namespace) -> tuple[DataSet | 
             (path.stem if stems.count(path.stem) == 1 else f"{path.parent.name}/{path.name}", read_text(path))
             for path in paths
         ]
-        texts += [(f"model {index}", text.replace("\\n", "\n")) for index, text in enumerate(arguments.model_text, 1)]
+        texts += [(f"model {index}", _unescaped(text)) for index, text in enumerate(arguments.model_text, 1)]
         requests = []
         for name, text in texts:
             try:

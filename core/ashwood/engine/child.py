@@ -1,9 +1,8 @@
 """The process in which a third-party plugin runs. It reads one task, sends its progress and result, and exits."""
 
-import ctypes
 import os
 import pickle
-import signal
+import subprocess
 import sys
 import threading
 import time
@@ -17,7 +16,6 @@ from ashwood.engine import plugin_host
 
 UNTHROTTLED = 500  # After this many reports, at most one is sent in each PAUSE.
 PAUSE = 0.005
-SET_PARENT_DEATH_SIGNAL = 1
 
 
 class _Unpickler(pickle.Unpickler):
@@ -26,17 +24,16 @@ class _Unpickler(pickle.Unpickler):
 
 
 def _die_with_parent(inbox: IO[bytes]) -> None:
-    """The pipe closes when the parent dies. Linux can also kill a plugin that never lets this thread run."""
+    """The pipe closes when the parent dies. A shell can wait for that even if the plugin never lets a thread run."""
 
     def watch() -> None:
         os.read(inbox.fileno(), 1)
-        if sys.platform != "win32":
-            os.killpg(0, signal.SIGKILL)
         os._exit(1)
 
-    if sys.platform == "linux":
-        ctypes.CDLL(None).prctl(SET_PARENT_DEATH_SIGNAL, signal.SIGKILL)
-    threading.Thread(target=watch, daemon=True).start()
+    if sys.platform == "win32":
+        threading.Thread(target=watch, daemon=True).start()
+    else:  # Process 0 is this whole group, with whatever the plugin has started.
+        subprocess.Popen(["/bin/sh", "-c", "read line; kill -9 0"], stdin=inbox)
 
 
 def _serve(inbox: IO[bytes], outbox: IO[bytes]) -> None:

@@ -66,7 +66,7 @@ def curves(scene: Scene, wanted: Callable[[str], bool] = lambda _: True) -> list
                 title, is_loss = ("loss", True) if name.endswith(" loss") else (name, False)
                 shown = title if title.startswith("ln ") else title[:1].upper() + title[1:]
                 figure = figures.setdefault(title, Figure(shown, curve.x_label, shown, []))
-                label = f"{run.name} " * (len(runs) > 1) + name * is_loss
+                label = (f"{run.name} " * (len(runs) > 1) + name * is_loss).strip()
                 figure.layers.append(
                     Layer(
                         "line",

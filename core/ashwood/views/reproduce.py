@@ -82,7 +82,7 @@ def as_command(run: Run, data: DataSet | None, origin: Path | None, session: Pat
         ]
     elif request.model:
         width = [f"--prior-widths={request.prior_width!r}"] * (request.prior_width != 1)
-        text = request.model.text.replace("\n", "\\n")  # One line, which every shell can take.
+        text = request.model.text.replace("\\", "\\\\").replace("\n", "\\n")  # One line, which every shell can take.
         words = [
             "evidence",
             f"--model-text={text}",

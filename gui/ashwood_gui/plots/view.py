@@ -7,7 +7,7 @@ from collections.abc import Sequence
 import pyqtgraph as pg
 from PySide6.QtCore import QPoint, QRectF, Qt, Signal
 from PySide6.QtGui import QMouseEvent, QResizeEvent
-from PySide6.QtWidgets import QToolTip
+from PySide6.QtWidgets import QToolTip, QWidget
 
 from ashwood.views.figures import Figure
 from ashwood_gui import theme
@@ -89,6 +89,9 @@ class FigureView(pg.GraphicsView):  # type: ignore[misc]
     def resizeEvent(self, event: QResizeEvent | None) -> None:
         super().resizeEvent(event)
         self._arrange()
+
+    def close(self) -> bool:
+        return QWidget.close(self)  # pyqtgraph's own clears the scene, which crashes.
 
     def mark(self, name: str) -> None:
         self._marked = name

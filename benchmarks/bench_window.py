@@ -1,0 +1,160 @@
+"""The real window: start-up, live plots and stalls. It uses the screen if there is one, and else draws offscreen."""
+
+import os
+import subprocess
+import sys
+import tempfile
+import time
+from pathlib import Path
+
+import numpy as np
+
+from measuring import SEED, heading, row, timed
+
+LAUNCH = """
+import os, sys
+from PySide6.QtCore import QTimer
+from ashwood_gui import application
+from ashwood.cli.main import main
+opening = application.open_window
+def opened(paths):
+    window = opening(paths)
+    QTimer.singleShot(0, lambda: (window.repaint(), os._exit(0)))
+    return window
+application.open_window = opened
+main([])
+"""
+
+
+def watch(window, act, until=None):
+    """Seconds until the work ends, and the gaps in milliseconds between ticks of a 5 ms timer."""
+    from PySide6.QtCore import QEventLoop, Qt, QTimer
+
+    ticks, loop, timer = [time.perf_counter()], QEventLoop(), QTimer(interval=5, timerType=Qt.TimerType.PreciseTimer)
+    done = until or (lambda: window.hub.tasks.idle)
+    timer.timeout.connect(lambda: (ticks.append(time.perf_counter()), len(ticks) > 3 and done() and loop.quit()))
+    timer.start()
+    act()
+    loop.exec()
+    timer.stop()
+    return ticks[-1] - ticks[0], 1000 * np.diff(ticks)
+
+
+def live(window):
+    import problems
+    from ashwood.engine.jobs import Job
+    from ashwood.library.tables import as_table
+    from ashwood.records.requests import ModelText, Request, Roles
+    from ashwood.records.session import DataSet, new_id
+    from ashwood_gui import launching
+    from designs import predictors, response
+
+    hub, rng, requests = window.hub, np.random.default_rng(SEED), []
+    for kind, n, p, solvers in (
+        ("ar1", 2000, 20_000, ("mr-ash", "auto", "parallel-lbfgs", "ridge")),
+        ("ar1", 300, 200, ("serial", "parallel", "parallel-fixed-g", "parallel-rescaled")),
+    ):
+        y, _ = response(
+            X := predictors(kind if n > 300 else "independent", n * (10 if n == 300 else 1), p, rng), 20, 0.5, rng
+        )
+        hub.add_data(data := DataSet(new_id(), f"{len(X):,} x {p:,}", as_table(np.c_[y, X]), Roles("x1")))
+        endless = {"tolerance": 1e-300, "max_iterations": 3000} if n == 300 else {}
+        requests += [Request(solver, endless, table=data.id, roles=data.roles) for solver in solvers]
+    problem = problems.problem("pima_m2")
+    hub.add_data(data := DataSet(new_id(), "pima", as_table(problem.data)))
+    hub.workspace.put(model := ModelText(new_id(), "pima", problem.text, data.id))
+    requests += [Request(offer.id, table=data.id, model=model) for offer in hub.registry.offers("estimator")]
+
+    frames = []
+    hub.runner.frame.connect(lambda: frames.append(0))
+    heading(
+        "Runs in the window",
+        "Method",
+        "Data",
+        "Seconds",
+        "Without a window",
+        "Ratio",
+        "Frames a second",
+        "99th-percentile stall (ms)",
+    )
+    for request in requests:
+        data, trials = hub.session.tables[request.table], []
+        for _ in range(4):  # The first compiles. A fresh table object forgets the work on X.
+            hub.workspace.put(
+                data := DataSet(
+                    data.id,
+                    data.name,
+                    type(data.table)(data.table.names, data.table.blocks, data.table.order),
+                    data.roles,
+                )
+            )
+            copy = type(data.table)(data.table.names, data.table.blocks, data.table.order)
+            alone = Job(launching.item_for(hub, request).offer, request, copy).run().seconds
+            frames.clear()
+            _, gaps = watch(window, lambda: launching.run(hub, [request]))  # noqa: B023
+            trials.append((hub.selected_runs[0].seconds, alone, len(frames), gaps))
+            hub.delete(hub.selection)
+        seconds, alone, count = np.median([trial[:3] for trial in trials[1:]], axis=0)
+        stall = np.percentile(np.concatenate([trial[3] for trial in trials[1:]]), 99)
+        row(request.method, data.name, seconds, alone, seconds / alone, count / seconds, stall)
+
+
+def large_tables(window):
+    from ashwood_gui.plots import export
+    from designs import write_table
+
+    heading(
+        "The longest stall with large tables (ms)",
+        "Table",
+        "Load",
+        "Scroll",
+        "Select by pattern",
+        "Run",
+        "Sort",
+        "Plots",
+        "Export plots",
+    )
+    page, results = window.data_page, window.regression
+    for kind, n, p in (("genotypes", 1000, 20_000), ("numbers", 1_000_000, 20)):
+        with tempfile.TemporaryDirectory() as folder:
+            write_table(path := Path(folder) / "table.csv", kind, n, p, np.random.default_rng(SEED))
+            steps = [
+                [lambda: window.open([path])],  # noqa: B023
+                [
+                    lambda bar=bar: bar.setValue(bar.maximum() // 2)
+                    for bar in (page.view.verticalScrollBar(), page.view.horizontalScrollBar())
+                ],
+                [lambda: page.pattern.setText("x*"), page.buttons["predictors"].click, page.pattern.clear],
+                [window.regression_controls.run.click],
+                [
+                    lambda column=column: results.tables.view.horizontalHeader().setSortIndicator(
+                        column, results.tables.view.horizontalHeader().sortIndicatorOrder()
+                    )
+                    for column in (0, 1)
+                ],
+                [lambda index=index: results.tabs.setCurrentIndex(index) for index in (1, 2, 3, 4, 5, 0)],
+                [lambda: export.as_bytes(export.Picture(results.plots.figures), ".png")],
+            ]
+            row(f"{n:,} x {p:,}", *(max(watch(window, act)[1].max() for act in acts) for acts in steps))
+
+
+def main():
+    os.environ.setdefault("QT_QPA_PLATFORM", "xcb" if "DISPLAY" in os.environ else "offscreen")
+    from PySide6.QtWidgets import QApplication
+
+    from ashwood_gui import application
+
+    heading(f"Start-up ({os.environ['QT_QPA_PLATFORM']})", "Step", "Seconds")
+    row(
+        "From launch to a painted window",
+        timed(lambda: subprocess.run([sys.executable, "-c", LAUNCH], check=True), 5)[0],
+    )
+    application.prepare(QApplication([]))
+    window = application.open_window([])
+    watch(window, lambda: None, lambda: not window.hub.tasks.idle)
+    seconds, gaps = watch(window, lambda: None)
+    row("Warming in the background", seconds)
+    row("Its longest stall", gaps.max() / 1000)
+    live(window)
+    large_tables(window)
+    window.hub.tasks.drain(5)

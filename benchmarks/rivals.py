@@ -1,0 +1,64 @@
+"""The peers, each in an environment of its own under .peers. They are only ever run, never imported."""
+
+import json
+import os
+import shutil
+import subprocess
+import sys
+import tempfile
+from functools import cache
+from pathlib import Path
+
+import numpy as np
+
+from measuring import HERE
+
+PEERS = Path(os.environ.get("ASHWOOD_PEERS") or HERE / ".peers")
+
+
+@cache
+def _rscript():
+    if not (program := PEERS / "r" / "bin" / "Rscript").exists():
+        if not (conda := next(filter(shutil.which, ("micromamba", "mamba", "conda")), None)):
+            sys.exit("The R peers come from conda-forge. Install micromamba, mamba or conda first.")
+        subprocess.run(
+            [conda, "create", "-qy", "-p", PEERS / "r", "-c", "conda-forge", "r-glmnet", "r-susier"],
+            check=True,
+            stdout=sys.stderr,
+        )
+    return program
+
+
+@cache
+def _python():
+    if not (PEERS / "python" / "ready").exists():
+        subprocess.run([sys.executable, "-m", "venv", PEERS / "python"], check=True)
+        subprocess.run(
+            [PEERS / "python" / "bin" / "pip", "install", "-q", "harmonic", "nautilus-sampler", "dynesty", "emcee"],
+            check=True,
+        )
+        (PEERS / "python" / "ready").touch()
+    return PEERS / "python" / "bin" / "python"
+
+
+def regression(X, Y, X_test, *methods):
+    """For each method its seconds and its predictions for the first response; and susie's sets for every response."""
+    with tempfile.TemporaryDirectory() as name:
+        folder = Path(name)
+        for file, matrix in {"X": X, "Y": Y, "X_test": X_test}.items():
+            (folder / file).write_bytes(np.asarray(matrix, np.float64).tobytes("F"))
+        sizes = map(str, (*X.shape, len(X_test), Y.size // len(X)))
+        subprocess.run(
+            [_rscript(), HERE / "peers" / "regression.R", folder, *sizes, *methods], check=True, capture_output=True
+        )
+        found = {method: (float((numbers := np.fromfile(folder / method))[0]), numbers[1:]) for method in methods}
+        lines = (folder / "sets").read_text().splitlines() if "susie" in methods else []
+    return found | {"sets": [[list(map(int, members.split(","))) for members in line.split()] for line in lines]}
+
+
+def evidence(*words):
+    done = subprocess.run(
+        [_python(), HERE / "peers" / "evidence.py", *map(str, words)], check=True, capture_output=True, text=True
+    )
+    found = json.loads(done.stdout.splitlines()[-1])
+    return found["seconds"], found["ln_z"]
