@@ -1,0 +1,37 @@
+"""Makes the README's pictures from the real window: .venv/bin/python docs/screenshots.py"""
+
+import os
+import tempfile
+from pathlib import Path
+
+from PySide6.QtTest import QTest
+from PySide6.QtWidgets import QApplication
+
+from ashwood_gui import application
+
+PICTURES = {
+    "regression": ("Diabetes: which measurements matter?", "Light"),
+    "evidence": ("Evidence: which polynomial?", "Dark"),
+}
+
+
+def main():
+    application.prepare(QApplication(["ashwood", "-platform", "offscreen"]))
+    for name, (example, look) in PICTURES.items():
+        window = application.open_window([], warm=False)
+        window.resize(1280, 760)
+        window.apply_theme(look)
+        for act in (window.menus.actions[example].trigger, window.example_bar.run.click):
+            act()
+            QTest.qWait(200)
+            while not window.hub.tasks.idle:
+                QTest.qWait(50)
+        window.grab().save(str(Path(__file__).with_name(f"{name}.png")))
+        window.documents.close()
+        window.hide()
+
+
+if __name__ == "__main__":
+    with tempfile.TemporaryDirectory() as home:
+        os.environ["ASHWOOD_HOME"] = home
+        main()
