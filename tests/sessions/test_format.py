@@ -27,7 +27,7 @@ FORMAT_1 = Path(__file__).with_name("format-1.h5")
 
 
 def test_format_1_opens_whole():
-    assert hashlib.sha256(FORMAT_1.read_bytes()).hexdigest()[:16] == "DIGEST", "This file must never change."
+    assert hashlib.sha256(FORMAT_1.read_bytes()).hexdigest()[:16] == "65cd551bd0183def", "This file must never change."
     session = ashwood.open_session(FORMAT_1)
     statuses = [run.get("verdict", run["status"]) for run in (result.record for result in session.runs)]
     assert statuses == [
