@@ -119,7 +119,7 @@ def large_tables(window):
         with tempfile.TemporaryDirectory() as folder:
             write_table(path := Path(folder) / "table.csv", kind, n, p, np.random.default_rng(SEED))
             steps = [
-                [lambda: window.open([path])],  # noqa: B023
+                [lambda: window.open([path])],
                 [
                     lambda bar=bar: bar.setValue(bar.maximum() // 2)
                     for bar in (page.view.verticalScrollBar(), page.view.horizontalScrollBar())

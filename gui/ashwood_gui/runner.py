@@ -72,7 +72,7 @@ class Runner(QObject):
 
     def start(self, jobs: Sequence[Job], conclude: Callable[[Run], Run] = lambda run: run) -> list[str]:
         self._live |= {job.started.id: _Live(job, conclude) for job in jobs}
-        self._workspace.add_runs(([job.started for job in jobs]))
+        self._workspace.add_runs([job.started for job in jobs])
         self._admit()
         return [job.started.id for job in jobs]
 
@@ -118,7 +118,7 @@ class Runner(QObject):
             self._batches.remove(task)
             known = self._workspace.session
             runs = [run for run in batch.runs if not run.request.table or run.request.table in known.tables]
-            self._workspace.add_runs(([run for run in runs if run.id not in known.runs]))
+            self._workspace.add_runs([run for run in runs if run.id not in known.runs])
             if len(runs) == len(batch.items):
                 batch.forget()
             show([run.id for run in runs])

@@ -81,7 +81,7 @@ def test_reference_check_point(name):
             free = (low + high) / 2
             below = model.to_parameters(free) < theta
             low, high = np.where(below, free, low), np.where(below, high, free)
-    terms = {kind: 0.0 for kind in ("prior", "other")}
+    terms = dict.fromkeys(("prior", "other"), 0.0)
     for step in model.steps(free):
         terms["prior" if step.line.kind == "prior" else "other"] += (
             0 if step.log_density is None else step.log_density.sum()

@@ -8,6 +8,7 @@ import pytest
 
 import ashwood
 from ashwood.records.names import as_ranges, select_columns
+from ashwood.storage import delimited
 from ashwood.views import exports
 from ashwood.views.sheets import Sheet
 from support import frame, sparse_problem, values
@@ -31,8 +32,11 @@ FAULTS = {
 }
 
 
+@pytest.mark.parametrize("as_if_large", [False, True])
 @pytest.mark.parametrize("name", FAULTS)
-def test_one_clear_message(name, tmp_path, cli):
+def test_one_clear_message(name, as_if_large, tmp_path, cli, monkeypatch):
+    if as_if_large:
+        monkeypatch.setattr(delimited, "PIECE_BYTES", 5)
     (tmp_path / name).write_bytes(FAULTS[name][0])
     cli("fit", tmp_path / name, "--response", "y").refused(FAULTS[name][1])
 
@@ -68,7 +72,7 @@ def test_join_by_id(tmp_path, cli):
 
 def test_names_ranges_and_patterns():
     table = ashwood.api.Table.from_columns(
-        dict.fromkeys(["Age", "a", "A", "chr1:5", "chr1:9", "b1", "b2", "b3", "b4"], [1, 2])
+        dict.fromkeys(["Age", "a", "A", "chr1:5", "chr1:9", "b1", "b2", "b3", "b4"], (1, 2))
     )
     assert select_columns(table, " age ,b*,chr1:5:chr1:9") == ("Age", "b1", "b2", "b3", "b4", "chr1:5", "chr1:9")
     assert as_ranges(table, ["Age", "b1", "b2", "b3", "b4"]) == "Age, b1:b4"

@@ -95,8 +95,11 @@ def write(folder, name, content):
     return folder / name
 
 
+@pytest.mark.parametrize("as_if_large", [False, True])
 @pytest.mark.parametrize("name", FORMS)
-def test_regression_table(name, tmp_path, cli):
+def test_regression_table(name, as_if_large, tmp_path, cli, monkeypatch):
+    if as_if_large:
+        monkeypatch.setattr(delimited, "PIECE_BYTES", 200)
     [run] = cli("fit", write(tmp_path, name, FORMS[name](REGRESSION)), "--response", " Y", "--json").runs
     assert [item["name"] for item in run["coefficients"]] == ["Größe", "dose", "share"]
     np.testing.assert_allclose(values(run), values(ashwood.fit(REGRESSION, "y")), rtol=1e-9)
@@ -163,3 +166,37 @@ def test_whole_numbers_stay_compact(tmp_path):
     table = ashwood.read_table(write(tmp_path, "g.csv", text(genotypes, float_format="%g")))
     assert sum(block.nbytes for block in table.blocks) == 50 * 400
     np.testing.assert_array_equal(to_frame(table), genotypes)
+
+
+@pytest.mark.parametrize(
+    "name",
+    [
+        "crlf.csv",
+        "decimal comma.csv",
+        "quoted decimal comma.csv",
+        "r row names.csv",
+        "r table.txt",
+        "comments.csv",
+        "blank rows.csv",
+        "trailing separators.csv",
+        "missing 4.csv",
+        "padded cells.csv",
+        "no last newline.csv",
+    ],
+)
+@pytest.mark.parametrize("text_at", [None, 0, 1, 399])
+def test_wide_tables(name, text_at, tmp_path):
+    rng = np.random.default_rng(0)
+    table = pd.DataFrame(np.where(rng.random((12, 400)) < 0.1, np.nan, rng.normal(size=(12, 400)).round(4))).add_prefix(
+        "x"
+    )
+    if text_at is not None:
+        table[f"x{text_at}"] = ["red", "dark blue"] * 6
+    found = to_frame(ashwood.read_table(write(tmp_path, name, FORMS[name](table))))
+    pd.testing.assert_frame_equal(found[table.columns].astype(table.dtypes), table)
+
+
+def test_a_ragged_wide_table_is_refused(tmp_path):
+    rows = [",".join(["1"] * count) for count in [400] * 30 + [399, 401] + [400] * 30]
+    with pytest.raises(ashwood.InputError, match="Line 32 has 399"):
+        ashwood.read_table(write(tmp_path, "w.csv", "\n".join([",".join(f"x{j}" for j in range(400)), *rows])))

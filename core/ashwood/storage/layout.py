@@ -135,7 +135,7 @@ def _find_header(rows: list[Row], separator: str, settings: ImportSettings) -> t
         return row.used >= min(width, max(width - 1, 2)) or 2 * sum(map(bool, row.cells)) > max(width, 4)
 
     has_numbers = any(row.numbers for row in plain)
-    starts = [index for index, row in enumerate(plain) if full(row) and (row.numbers or not has_numbers)]
+    starts = (index for index, row in enumerate(plain) if full(row) and (row.numbers or not has_numbers))
     # The data begin where full rows of numbers follow one another.
     first = next((index for index in starts if plain[index + 1 : index + 2] == [] or plain[index + 1].numbers), None)
     if first is None or not has_numbers:
@@ -183,7 +183,7 @@ def _decimal(rows: list[Row], names: list[str], separator: str, given: Decimal |
     """The decimal mark, and whether the file proves it."""
     if given:
         return given, True
-    rows = rows[: max(20_000 // len(rows[0].sample), 1)]
+    rows = rows[: max(4000 // len(rows[0].sample), 1)]
     proven, _ = decimal_evidence(cell for row in rows for cell in row.sample)
     if len(proven) == 1:
         return proven.pop(), True

@@ -44,6 +44,7 @@ def _pattern(decimal: str, group: str) -> re.Pattern[str]:
 
 
 _PATTERNS: dict[Decimal, re.Pattern[str]] = {"point": _pattern(".", ","), "comma": _pattern(",", ".")}
+_ORDINARY = re.compile(r"-?[0-9]+(?:[.,][0-9]+)?(?:[eE][-+]?[0-9]+)?")  # Most cells, and quick to see.
 _PLAIN = {"point": str.maketrans("d", "e", ", "), "comma": str.maketrans("d,", "e.", ". ")}
 
 
@@ -73,6 +74,8 @@ def to_number(cell: str, decimal: Decimal) -> float | None:
 
 
 def is_number(cell: str) -> bool:
+    if _ORDINARY.fullmatch(cell):
+        return True
     text = _bare(cell)[0]
     return any(pattern.fullmatch(text) for pattern in _PATTERNS.values()) or text in TRUTH_VALUES
 
@@ -87,7 +90,7 @@ def decimal_evidence(cells: Iterable[str]) -> tuple[set[Decimal], str | None]:
     ambiguous = None
     for cell in cells:
         if "," in cell or "." in cell:
-            text = _bare(cell)[0]
+            text = cell.lower() if _ORDINARY.fullmatch(cell) else _bare(cell)[0]
             readings = {mark for mark, pattern in _PATTERNS.items() if pattern.fullmatch(text)}
             if len(readings) == 1:
                 proven |= readings

@@ -20,6 +20,7 @@ BLOCK = 2**20
 class TextSource:
     def __init__(self, origin: Path | bytes, encoding: str | None) -> None:
         self._origin = origin
+        self._has_nul = False
         self.size = 0  # In bytes, after decompression.
         # Blocks of ASCII read the same in every encoding, so they are no evidence.
         evidence = b"".join(block for block in self._blocks() if not block.isascii())
@@ -32,6 +33,12 @@ class TextSource:
                 "its encoding."
             )
         self.encoding = match.encoding
+
+    @property
+    def plain(self) -> Path | None:
+        """The file, if it is UTF-8 text as it lies on the disk."""
+        origin, ready = self._origin, self.encoding in ("ascii", "utf_8") and not self._has_nul
+        return origin if isinstance(origin, Path) and ready and origin.suffix.lower() != ".gz" else None
 
     @contextmanager
     def _open(self) -> Iterator[IO[bytes] | gzip.GzipFile]:
@@ -47,7 +54,7 @@ class TextSource:
         stored = len(self._origin) if isinstance(self._origin, bytes) else self._origin.stat().st_size
         with self._open() as file:
             while block := file.read(BLOCK):
-                self.size += len(block)
+                self.size, self._has_nul = self.size + len(block), self._has_nul or b"\0" in block
                 if max(self.size, stored) > MOST_TEXT_BYTES:
                     raise InputError(f"The file holds more than the limit of {MOST_TEXT_BYTES >> 30} GB of text.")
                 if self.size > max(MOST_COMPRESSION * (getattr(file, "fileobj", file).tell()), 2**27):

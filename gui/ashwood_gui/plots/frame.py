@@ -55,10 +55,12 @@ class Axis(pg.AxisItem):  # type: ignore[misc]
     def _make_room(self) -> None:
         line = self._metrics.height()
         if self.orientation == "left":
-            [(spacing, values)] = self.tickValues(*self.range, max(self.height(), 1))
+            [(spacing, values)] = self.tickValues(self.range[0], self.range[1], max(self.height(), 1))
             widest = max(map(self._metrics.horizontalAdvance, self.tickStrings(values, 1, spacing)), default=0)
             width = line * max(math.ceil(widest / line + 1.9), 4)
-            return None if width == self.fixedWidth else self.setWidth(width)
+            if width != self.fixedWidth:
+                self.setWidth(width)
+            return
         widest = min(max(map(self._metrics.horizontalAdvance, self._names.values()), default=0), 2 * LONGEST_TICK)
         self._slanted = (widest + 6) * len(self._names) > self.width()
         self.setHeight(line * (1.5 + 1.1 * bool(self.labelText)) + 0.65 * min(widest, LONGEST_TICK) * self._slanted)
