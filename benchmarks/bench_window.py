@@ -60,9 +60,9 @@ def live(window):
         hub.add_data(data := DataSet(new_id(), f"{len(X):,} x {p:,}", as_table(np.c_[y, X]), Roles("x1")))
         endless = {"tolerance": 1e-300, "max_iterations": 3000} if n == 300 else {}
         requests += [Request(solver, endless, table=data.id, roles=data.roles) for solver in solvers]
-    problem = problems.problem("pima_m2")
-    hub.add_data(data := DataSet(new_id(), "pima", as_table(problem.data)))
-    hub.workspace.put(model := ModelText(new_id(), "pima", problem.text, data.id))
+    problem = problems.problem("Misra1a")
+    hub.add_data(data := DataSet(new_id(), "Misra1a", as_table(problem.data)))
+    hub.workspace.put(model := ModelText(new_id(), "Misra1a", problem.text, data.id))
     requests += [Request(offer.id, table=data.id, model=model) for offer in hub.registry.offers("estimator")]
 
     frames = []

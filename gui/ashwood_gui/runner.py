@@ -14,7 +14,7 @@ from ashwood.engine.workspace import Workspace
 from ashwood.records.session import Run, Session
 from ashwood_gui.tasks import Task, Tasks
 
-FRAME_MILLISECONDS = 42
+FRAME_MILLISECONDS = 45
 LEAST_AT_ONCE = 4
 
 

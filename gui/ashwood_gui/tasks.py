@@ -15,7 +15,7 @@ from ashwood.engine import warming
 from ashwood.engine.executors import StoppedError
 
 Result = TypeVar("Result")
-POLL_MILLISECONDS = 10
+POLL_MILLISECONDS = 20
 
 
 @dataclass(eq=False)

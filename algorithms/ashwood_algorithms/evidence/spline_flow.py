@@ -87,7 +87,7 @@ def _log_density(weights: Weights, points: Array, bound: Array, temperature: Arr
 log_density = jax.jit(_log_density)
 
 
-@jax.jit
+@partial(jax.jit, compiler_options={"xla_backend_optimization_level": 0})  # It runs once.
 def from_base(weights: Weights, z: Array, bound: Array) -> Array:
     def backward(x: Array, layer: Weights) -> tuple[Array, None]:
         return _couple(x[np.argsort(_shuffle(len(x)))], layer, bound, inverse=True)[0], None

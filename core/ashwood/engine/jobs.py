@@ -15,12 +15,12 @@ from ashwood.engine.registry import version
 from ashwood.engine.trace import Recorder
 from ashwood.records.requests import Request
 from ashwood.records.results import RegressionResult
-from ashwood.records.session import Run, new_id
+from ashwood.records.session import Paths, Run, new_id
 
 if TYPE_CHECKING:
     from ashwood.engine.preparation import Prepared
 
-INTERIM_SECONDS = 0.03
+INTERIM_SECONDS = 0.2  # Curves are always fresh. The fit so far costs more to make and to draw.
 INTERIM_PATIENCE = 25  # An interim result waits this many times its own cost for the next.
 
 
@@ -57,6 +57,7 @@ class Job:
         self._offer, self._table, self._truth, self.earlier, self._executor = offer, table, truth, earlier, executor
         self._live, self._began = live, 0.0
         self._prepared: Prepared | None = None
+        self._paths: Paths | None = None
         self._interim: RegressionResult | None = None
 
     def run(self) -> Run:
@@ -68,12 +69,15 @@ class Job:
 
     def so_far(self) -> Run:
         """For any thread, while it runs."""
-        return replace(self.started, trace=self.recorder.trace(), seconds=self.seconds, regression=self._interim)
+        return replace(
+            self.started, trace=self.recorder.trace(self._paths), seconds=self.seconds, regression=self._interim
+        )
 
     def stopped(self) -> Run:
         return self._ended(status="stopped", warnings=("The run was stopped, so it has no result.",))
 
     def _ended(self, **outcome: Any) -> Run:
+        self._paths = self.recorder.paths()
         return replace(replace(self.so_far(), regression=None), **outcome)
 
     def steps(self) -> Steps[Run]:
@@ -101,6 +105,7 @@ class Job:
 
         assert self._prepared and progress.coefficients is not None
         self._interim = units.in_user_units(self._prepared, Fit(progress.coefficients))
+        self._paths = self.recorder.paths()
 
     def _regression(self) -> Steps[dict[str, Any]]:
         from ashwood.engine import regression, units

@@ -2,6 +2,7 @@
 
 import threading
 from collections.abc import Callable
+from itertools import chain
 from typing import Any, Generic, TypeVar
 
 import numpy as np
@@ -11,7 +12,7 @@ from ashwood.engine.contract import MOST_NAMES
 from ashwood.records.session import Paths, Trace, Walkers
 
 Item = TypeVar("Item")
-MOST_POINTS, MOST_FRAMES, MOST_STEPS = 3000, 600, 300
+MOST_POINTS, MOST_FRAMES, MOST_STEPS = 1500, 600, 300
 KEPT_COEFFICIENTS, SHOWN_PARAMETERS, SHOWN_WALKERS = 200, 8, 8
 
 
@@ -94,17 +95,22 @@ class Recorder:
             largest = np.sort(np.argpartition(-np.abs(coefficients), KEPT_COEFFICIENTS)[:KEPT_COEFFICIENTS])
         self._frames.add((self._iteration, columns[largest], coefficients[largest] * factors[largest]))
 
-    def trace(self) -> Trace:
+    def paths(self) -> Paths | None:
+        with self._lock:
+            frames = list(self._frames.items)
+        if not (frames and self._units):
+            return None
+        iterations, columns, values = zip(*frames, strict=True)
+        kept = np.array(columns if len(self._units[0]) > KEPT_COEFFICIENTS else columns[:1])
+        return Paths(np.array(iterations, dtype=np.float64), kept, np.array(values))
+
+    def trace(self, paths: Paths | None) -> Trace:
         with self._lock:
             series = {name: list(points.items) for name, points in self._series.items()}
-            frames, steps, curves = list(self._frames.items), list(self._walkers.items), dict(self._curves)
-        arrays = {name: np.array(points, dtype=np.float64).T.copy() for name, points in series.items()}
-        curves = {name: Curve(x, y, "Iteration") for name, (x, y) in arrays.items()} | curves
-        paths = walkers = None
-        if frames and self._units:
-            iterations, columns, values = zip(*frames, strict=True)
-            kept = np.array(columns if len(self._units[0]) > KEPT_COEFFICIENTS else columns[:1])
-            paths = Paths(np.array(iterations, dtype=np.float64), kept, np.array(values))
+            steps, curves = list(self._walkers.items), dict(self._curves)
+        flat = {name: np.fromiter(chain.from_iterable(points), np.float64) for name, points in series.items()}
+        curves = {name: Curve(both[::2].copy(), both[1::2].copy(), "Iteration") for name, both in flat.items()} | curves
+        walkers = None
         steps = [step for step in steps if step[1].shape == steps[-1][1].shape]
         if steps and self._parameters:
             (names, convert), free = self._parameters, np.array([points for _, points in steps])

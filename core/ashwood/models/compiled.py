@@ -13,6 +13,7 @@ from ashwood.models.functions import Array, jax_backend, numpy_backend
 from ashwood.models.program import Evaluated, Program
 
 BATCH_CELLS = 2**23  # Bounds each temporary array, whatever the number of rows.
+CALL_CELLS = 2**14
 
 
 class CompiledModel:
@@ -33,43 +34,54 @@ class CompiledModel:
         found = any(line.is_hierarchy and line.family == "Normal" for line in self.program.lines)
         return CompiledModel(replace(self.program, centred=True)) if found else None
 
-    def _compile(self, gradient: bool) -> Callable[[Matrix], Array]:
+    def _compile(self, gradient: bool) -> Callable[[Matrix], Matrix]:
+        """A function of any number of points."""
         import jax
 
         # Data are arguments: as constants they would slow the compiler, and land in its disk cache.
-        constants = self.program.constants
+        constants, dimension, batch = self.program.constants, len(self.names), self._batch
         large = {index: value for index, value in enumerate(constants) if value.size > 1}
+        # A call costs as much as a batch of a small model, so one call may loop over several batches.
+        batches = 1 if gradient else int(np.clip(CALL_CELLS // (batch * dimension), 1, 32))
 
         def terms(points: Array, data: dict[int, Array]) -> Array:
             return self.program.log_terms(jax_backend(), points, [data.get(i, x) for i, x in enumerate(constants)]).T
 
-        with jax.enable_x64(True):
-            # One core beside the data beats a GPU at these batch sizes, and gives the same digits everywhere.
+        def looped(points: Array, count: Array, data: dict[int, Array]) -> Array:
+            if gradient:
+                return jax.grad(lambda own: terms(own, data).sum())(points[0])
+            empty = jax.numpy.zeros((batches, batch, 2))
+            return jax.lax.fori_loop(0, count, lambda i, found: found.at[i].set(terms(points[i], data)), empty)
+
+        # One core beside the data beats a GPU at these batch sizes, and gives the same digits everywhere.
+        with jax.enable_x64(True), jax.default_device(jax.devices("cpu")[0]):
             data = jax.device_put(large, jax.devices("cpu")[0])
-            function = jax.grad(lambda points, data: terms(points, data).sum()) if gradient else terms
-            with jax.default_device(jax.devices("cpu")[0]):
-                compiled = jax.jit(function).lower(np.zeros((self._batch, len(self.names))), data).compile()
-        return lambda points: compiled(points, data)
+            compiled = jax.jit(looped).lower(np.zeros((batches, batch, dimension)), np.int32(1), data).compile()
+
+        def call(points: Matrix) -> Matrix:
+            padded = np.zeros((max(-(-len(points) // (batches * batch)), 1), batches, batch, dimension))
+            padded.reshape(-1, dimension)[: len(points)] = points
+            counts = np.minimum(-(-len(points) // batch) - batches * np.arange(len(padded)), batches).astype(np.int32)
+            with jax.enable_x64(True):
+                parts = [compiled(piece, count, data) for piece, count in zip(padded, counts, strict=True)]
+            return np.vstack([np.asarray(part, np.float64).reshape(batches * batch, -1) for part in parts])[
+                : len(points)
+            ]
+
+        return call
 
     def start_compiling(self) -> None:
-        """In the background. The gradient compiles while the density is already at work."""
+        """The density and its gradient, side by side in the background."""
         with self._lock:
             if not self._compiled:
-                compiler = ThreadPoolExecutor(1, "ashwood-compile")
+                jax_backend()  # Two threads must not import jax at once.
+                compiler = ThreadPoolExecutor(2, "ashwood-compile")
                 self._compiled = [compiler.submit(self._compile, wanted) for wanted in (False, True)]
                 compiler.shutdown(wait=False)
 
     def _call(self, gradient: bool, points: Matrix) -> Matrix:
         self.start_compiling()
-        self._compiled[gradient].result()  # Two threads must not import jax at once.
-        import jax
-
-        function, count = self._compiled[gradient].result(), len(points)
-        padded = np.zeros((max(-(-count // self._batch), 1) * self._batch, len(self.names)))
-        padded[:count] = points
-        with jax.enable_x64(True):
-            parts = [np.asarray(function(batch)) for batch in padded.reshape(-1, self._batch, len(self.names))]
-        return np.concatenate(parts)[:count]
+        return self._compiled[gradient].result()(points)
 
     def log_terms(self, points: Matrix) -> tuple[Vector, Vector]:
         terms = self._call(False, points)

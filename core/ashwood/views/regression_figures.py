@@ -241,15 +241,18 @@ def shrinkage(scene: Scene) -> list[Figure]:
     return _figure("Shrinkage", "Raw estimate (sds per sd)", "Shrunken estimate", layers, reference="diagonal")
 
 
-def overview(scene: Scene) -> list[Figure]:
-    """How it went, and what it found."""
+def first_curve(scene: Scene) -> list[Figure]:
     names = [name for run in scene.runs for name in run.trace.curves]
-    progress = curves(scene, lambda name: name == ("objective" if "objective" in names else next(iter(names), "")))
-    return [*effects(scene), *(against_truth(scene) or inclusion(scene) or paths(scene)), *progress, *fitted(scene)]
+    return curves(scene, lambda name: name == ("objective" if "objective" in names else next(iter(names), "")))
 
 
+def findings(scene: Scene) -> list[Figure]:
+    return against_truth(scene) or inclusion(scene) or paths(scene)
+
+
+OF_CURVES = (curves, first_curve)
 PAGES: dict[str, tuple[Maker, ...]] = {
-    "Overview": (overview,),
+    "Overview": (effects, findings, first_curve, fitted),
     "Effects": (effects, inclusion),
     "Convergence": (curves, paths),
     "Fit": (fitted, held_out, residuals, quantiles, along_rows),

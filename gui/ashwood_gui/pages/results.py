@@ -10,7 +10,7 @@ from ashwood.engine.workspace import out_of_date
 from ashwood.records.requests import ModelText
 from ashwood.records.session import Run
 from ashwood.views import evidence_figures, regression_figures, sheets
-from ashwood.views.figures import MOST_OVERLAID
+from ashwood.views.figures import MOST_OVERLAID, Figure, Maker
 from ashwood.views.replay import at_frame
 from ashwood.views.scene import Scene
 from ashwood.views.sentences import comparison_headline, headline
@@ -36,6 +36,7 @@ class ResultsPage(Page):
         super().__init__(hub)
         self._regression, self._runs = regression, list[Run]()
         self._figures = regression_figures.PAGES if regression else evidence_figures.PAGES
+        self._kept: dict[Maker, tuple[object, list[Figure]]] = {}
         self._state: tuple[object, ...] = ()
         self.headline, self.warnings, self._empty = label(kind="headline"), notice("warning"), label(kind="hint")
         self._empty.setAlignment(Qt.AlignmentFlag.AlignCenter)
@@ -78,7 +79,7 @@ class ResultsPage(Page):
         state = (*runs, session.prior_odds, stale, id(theme.colours()))
         if state == self._state:
             return
-        self._state, self._runs = state, runs
+        self._state, self._runs, self._kept = state, runs, {}
         scene, live = Scene(session, tuple(runs)), any(run.status == "running" for run in runs)
         chosen = set(runs)
         ordered = Scene(session, tuple(run for run in session.runs.values() if run in chosen))
@@ -123,11 +124,18 @@ class ResultsPage(Page):
         if iteration is not None and (data := session.tables.get(runs[0].request.table)):
             runs = [at_frame(run, data.table, iteration) for run in runs]
         scene, live = Scene(session, tuple(runs)), any(run.status == "running" for run in runs)
-        figures = [figure for make in self._figures[self.page] for figure in make(scene)] if runs else []
+        figures = [figure for make in self._figures[self.page] for figure in self._made(make, scene)] if runs else []
         self._area.setCurrentIndex(int(not figures))
         self.plots.show_figures(figures, live or iteration is not None)
         nothing = "Working…" if live else "These runs have nothing to show on this page."
         self._empty.setText(nothing if runs else "Choose a method on the right, and press Run.")
+
+    def _made(self, make: Maker, scene: Scene) -> list[Figure]:
+        """While a solver runs, most frames bring only longer curves, and the other figures stand."""
+        state = [(run.id, run.regression, run.trace.paths) for run in scene.runs]
+        if make in regression_figures.OF_CURVES or not self._regression or self._kept.get(make, (None,))[0] != state:
+            self._kept[make] = state, make(scene)
+        return self._kept[make][1]
 
     def _point_picked(self, name: str) -> None:
         self.plots.mark(name)

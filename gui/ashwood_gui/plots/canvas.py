@@ -15,7 +15,7 @@ from ashwood_gui.plots.ranges import Range, extent, on_axis, padded, steady
 from ashwood_gui.theme import Colours
 
 REACH = 9  # Pixels.
-COMPARED_BY_VALUE = 20_000
+COMPARED_BY_VALUE = 100_000
 
 
 class Hit(NamedTuple):
@@ -26,7 +26,7 @@ class Hit(NamedTuple):
 def _same(one: Vector | None, other: Vector | None) -> bool:
     if one is None or other is None or one is other:
         return one is other
-    return one.shape == other.shape and one.size < COMPARED_BY_VALUE and one.tobytes() == other.tobytes()
+    return one.shape == other.shape and one.size <= COMPARED_BY_VALUE and one.tobytes() == other.tobytes()
 
 
 def _unchanged(old: list[Layer], new: list[Layer]) -> bool:
@@ -53,6 +53,8 @@ class Canvas(pg.ViewBox):  # type: ignore[misc]
 
     def show_figure(self, figure: Figure, live: bool) -> None:
         old, was_live = self.figure, self.live
+        if figure is old and live == was_live:
+            return
         self.figure, self.live = figure, live
         axes = [(each.title, each.x_label, each.y_label, each.log_x, each.log_y) for each in (old, figure)]
         if axes[0] != axes[1]:
@@ -62,6 +64,9 @@ class Canvas(pg.ViewBox):  # type: ignore[misc]
             return
         self._scaled = [self._scale(layer) for layer in figure.layers]
         drawn = [item for item in self._scaled if item.layer.kind in ("points", "line")]
+        drawn = [
+            item for item in drawn if item.x is not item.layer.x or item.y is not item.layer.y
+        ]  # Others fit whole.
         self.hidden = sum(int(np.count_nonzero(np.isnan(item.x + item.y) & ~np.isnan(item.layer.y))) for item in drawn)
         self._moved()
         if not self.zoomed:
@@ -116,12 +121,12 @@ class Canvas(pg.ViewBox):  # type: ignore[misc]
         if self._placed is None:
             self._placed = []
             for layer, x, y, high, _ in self._scaled:
-                x, y, kept = self._pixels(x, 0), self._pixels(y, 1), None
+                kept = None
                 if layer.kind in ("points", "dots"):
-                    kept = painting.visible_points(x, y, self.width(), self.height())
+                    kept = painting.visible_points(x, y, self._pixels, self.width(), self.height())
                     x, y = x[kept], y[kept]
-                elif layer.kind == "line":
-                    x, y = painting.envelope(x, y, self.width())
+                x, y = self._pixels(x, 0), self._pixels(y, 1)
+                x, y = painting.envelope(x, y, self.width()) if layer.kind == "line" else (x, y)
                 self._placed.append(Placed(layer, x, y, None if high is None else self._pixels(high, 1), kept))
         return self._placed
 

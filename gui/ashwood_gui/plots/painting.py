@@ -1,5 +1,6 @@
 """Paints a layer in pixels. Points that are not finite, far outside the view or hidden under others cost nothing."""
 
+from collections.abc import Callable
 from functools import lru_cache
 from typing import Any, NamedTuple
 
@@ -14,6 +15,7 @@ from ashwood.views.figures import Layer
 
 FAR = 30_000  # Pixels. Qt's painter loses its way with much larger coordinates.
 CROWD = 1500  # More points than this are thinned to those that show.
+CHUNK = 2**15  # Points at a time, which stay in the cache.
 DASH = [4.0, 3.0]
 
 
@@ -27,20 +29,25 @@ class Placed(NamedTuple):
     kept: Indices | None = None  # Which of its points are drawn.
 
 
-def visible_points(x: Vector, y: Vector, width: float, height: float) -> Indices:
-    """Those in view, and of a crowd just one for each small square."""
-    inside = np.flatnonzero((x > -4) & (x < width + 4) & (y > -4) & (y < height + 4))
-    if len(inside) <= CROWD:
-        return inside
+def visible_points(
+    x: Vector, y: Vector, place: Callable[[Vector, int], Vector], width: float, height: float
+) -> Indices:
+    """Those in view, and of a crowd just one for each small square. `place` gives pixels along an axis."""
     across = int(width) // 2 + 5
-    owners = np.full(across * (int(height) // 2 + 5), -1)
-    owners[((y[inside] + 4).astype(np.int32) >> 1) * across + ((x[inside] + 4).astype(np.int32) >> 1)] = inside
+    owners = np.full(across * (int(height) // 2 + 5) * (len(x) > CROWD), -1)
+    for start in range(0, max(len(x), 1), CHUNK):
+        own_x, own_y = place(x[start : start + CHUNK], 0), place(y[start : start + CHUNK], 1)
+        inside = np.flatnonzero((own_x > -4) & (own_x < width + 4) & (own_y > -4) & (own_y < height + 4))
+        if len(x) <= CROWD:
+            return inside
+        rows, columns = ((values[inside] + 4).astype(np.int32) >> 1 for values in (own_y, own_x))
+        owners[rows * across + columns] = start + inside
     return owners[owners >= 0]
 
 
 def envelope(x: Vector, y: Vector, width: float) -> tuple[Vector, Vector]:
     """Long lines as the lowest and highest value of each run of points that share a column of pixels."""
-    if len(x) < 3 * width:
+    if len(x) < 2 * width:
         return x, y
     starts = np.flatnonzero(np.diff(np.floor(np.clip(x, -1, width + 1)), prepend=-2))
     ends = np.stack([np.fmin.reduceat(y, starts, axis=-1), np.fmax.reduceat(y, starts, axis=-1)], axis=-1)
@@ -103,6 +110,7 @@ def _lines(painter: QPainter, placed: Placed, colour: QColor, quick: bool) -> No
     painter.setBrush(Qt.BrushStyle.NoBrush)
     gaps = np.full((len(lines), 1), np.nan)
     joined = np.tile(np.append(x, np.nan), len(lines)), np.hstack([lines, gaps]).ravel()
+    painter.setRenderHint(QPainter.RenderHint.Antialiasing, not quick or lines.size < 500)
     painter.drawPath(pg.arrayToQPath(*joined, connect="finite"))
 
 
