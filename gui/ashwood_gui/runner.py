@@ -108,7 +108,7 @@ class Runner(QObject):
 
     def stop_all(self) -> None:
         self.stop(self.running)
-        for task in self._batches:
+        for task in list(self._batches):
             task.cancel()
 
     def start_batch(self, batch: Batch, label: str, show: Callable[[list[str]], object]) -> None:

@@ -67,6 +67,7 @@ FORMS = {
     "comments.csv": lambda t: "# instrument: 7\n# gain, 3, 4\n" + with_line(t, 4, "# restarted"),
     "sep.csv": lambda t: "sep=;\n" + text(t, sep=";"),
     "units.csv": lambda t: with_line(t, 1, ",".join(["mm", "mg", "%", "kg"][: t.shape[1]])),
+    "no units.csv": lambda t: with_line(t, 1, ",".join("-" * t.shape[1])),
     "blank rows.csv": lambda t: with_line(t, 6, "\n,,") + "\n\n",
     "trailing separators.csv": lambda t: text(t).replace("\n", ",,\n"),
     "r row names.csv": lambda t: text(t.set_axis(range(1, len(t) + 1)), index=True, quoting=2, na_rep="NA"),
@@ -81,6 +82,8 @@ FORMS = {
         f"missing {index}.csv": lambda t, word=word: text(t, na_rep=word)
         for index, word in enumerate(["NA", "n/a", "NaN", "#N/A", ".", "NULL", "-", "?"])
     },
+    "trailing minus.csv": lambda t: text(t.assign(y=t.y.map(lambda value: f"{abs(value)}{'-' * (value < 0)}"))),
+    "full-width.csv": lambda t: text(t).replace("7", "\uff17"),
     "percent.csv": lambda t: text(t.assign(share=t.share.map(lambda value: f"{value:.1%}"))),
     "compressed.csv.gz": lambda t: gzip.compress(text(t).encode()),
     "book.xlsx": workbook,

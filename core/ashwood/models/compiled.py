@@ -24,7 +24,7 @@ class CompiledModel:
         self.names, self.cost = program.names, program.cost
         self._batch = int(np.clip(BATCH_CELLS // self.cost, 1, 128 if self.cost < 200 else 64))
         self._lock = threading.Lock()
-        self._compiled: list[Future[Callable[[Matrix], Array]]] = []
+        self._compiled: list[Future[Callable[[Matrix], Matrix]]] = []
 
     def __reduce__(self) -> tuple[Any, ...]:
         return CompiledModel, (self.program,)  # Another process compiles its own copy.

@@ -103,7 +103,7 @@ def _looks_like_units(row: Row, below: list[Row]) -> bool:
         if any(is_number(r.cells[index]) for r in below if index < len(r.cells))
     ]
     words = [cell for cell in numeric if not is_missing(cell) and cell.strip() != "1"]
-    return bool(words) and not any(map(is_number, words))
+    return (bool(words) and not any(map(is_number, words))) or all(cell.strip() in "-–" for cell in row.cells)
 
 
 def _is_header(row: Row, below: list[Row]) -> bool:

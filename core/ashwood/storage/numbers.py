@@ -35,6 +35,7 @@ TRUTH_VALUES = {"true": 1.0, "false": 0.0}
 CURRENCIES = "$€£¥"
 
 _SIGNS = str.maketrans({"−": "-", "–": "-", "\u00a0": " ", "\u202f": " ", "\u2009": " ", "’": " ", "'": " "})
+_SIGNS |= {code: chr(code - 0xFEE0).lower() for code in range(0xFF01, 0xFF5F)}  # Full-width digits and marks.
 
 
 def _pattern(decimal: str, group: str) -> re.Pattern[str]:
@@ -51,6 +52,8 @@ _PLAIN = {"point": str.maketrans("d", "e", ", "), "comma": str.maketrans("d,", "
 def _bare(cell: str) -> tuple[str, bool]:
     """The number without its trimmings, and whether it was a percentage."""
     text = cell.strip().lower().translate(_SIGNS).strip()
+    if text.endswith("-") and text[:1].isdigit():  # As SAP and old ledgers write a negative.
+        text = "-" + text[:-1]
     if text.startswith('="') and text.endswith('"'):
         text = text[2:-1]
     if text.startswith("(") and text.endswith(")") and not text[1:-1].isdigit():  # An accountant's negative.

@@ -15,10 +15,16 @@ from ashwood.views.sheets import importance
 MOST_EFFECTS, MOST_PATHS, MOST_QUANTILES = 20, 30, 1000
 
 
+def _has_blown_up(run: Run) -> bool:
+    result = run.regression
+    return bool(run.status == "diverged" and result and not np.abs(result.mean * result.scales).max() < 30)
+
+
 def _results(scene: Scene) -> Iterator[tuple[Run, RegressionResult, str]]:
     """Each run that has a result, with its label in a legend."""
     runs = scene.runs[:MOST_OVERLAID]
-    return ((run, run.regression, run.name * (len(runs) > 1)) for run in runs if run.regression)
+    tame = [run for run in runs if not _has_blown_up(run)] or runs  # One that has would flatten the others.
+    return ((run, run.regression, run.name * (len(runs) > 1)) for run in tame if run.regression)
 
 
 def _each(scene: Scene, place: Callable[[Run, RegressionResult], tuple[Vector, Vector] | None]) -> list[Layer]:

@@ -101,10 +101,8 @@ class ResultsPage(Page):
         warnings += dict.fromkeys(warning for item in scene.compared for warning in item.warnings)
         others = [run for run in scene.runs[1:] if not run.trusted and run.status != "running"]
         warnings += [f"{run.name}: {headline(run)}" for run in others[:MOST_OVERLAID]]
-        more = [f"And {len(warnings) - MOST_WARNINGS} more: see Details, and each run."] * (
-            len(warnings) > MOST_WARNINGS
-        )
-        say(self.warnings, "\n".join([*warnings[:MOST_WARNINGS], *more]))
+        more = [f"And {len(warnings) - MOST_WARNINGS} more: see Details."] * (len(warnings) > MOST_WARNINGS)
+        say(self.warnings, " ".join(["\n".join(warnings[:MOST_WARNINGS]), *more]))
         self.plots.caption = " ".join(warnings)
         self.mend.setVisible(bool(lead and lead.evidence and lead.evidence.suggested and not stale))
 

@@ -50,6 +50,7 @@ class _Layout:
         with QPainter(device) as painter:
             painter.fillRect(QRect(0, 0, self.size.width(), self.size.height()), theme.LIGHT.paper)
             self._view.scene().render(painter, area, area)
+            painter.setClipRect(0, 0, self.size.width(), self.size.height())
             painter.setPen(theme.LIGHT.alarm)
             painter.setFont(self._view.font())
             painter.drawText(self._below.adjusted(0, 0, 9, 8), Qt.TextFlag.TextWordWrap, self._caption)

@@ -85,8 +85,8 @@ class Axis(pg.AxisItem):  # type: ignore[misc]
         return [f"{0 if abs(value) < 1e-6 * spacing else value:.{digits}g}" for value in values]
 
     def drawPicture(self, painter: QPainter, *specifications: Any) -> None:
+        painter.setClipRect(self.boundingRect())  # Qt's SVG writer would keep the last item's.
         super().drawPicture(painter, *specifications)
-        painter.setClipping(False)
         (low, high), last = self.range, -1e9
         for value, name in self._names.items():
             x = (value - low) / (high - low) * self.width()
@@ -140,6 +140,7 @@ class Heading(pg.GraphicsWidget):  # type: ignore[misc]
         self.setFixedHeight(places[-1].y() + 0.7 * line if places else 1.5 * line * bool(self._title))
 
     def paint(self, painter: QPainter, *_: Any) -> None:
+        painter.setClipRect(self.rect())
         font = QApplication.font()
         font.setWeight(QFont.Weight.DemiBold)
         painter.setFont(font)

@@ -97,13 +97,13 @@ def _points(painter: QPainter, placed: Placed, colour: QColor, exact: bool) -> N
         painter.drawPixmapFragments(first, count, _marker(colour.rgba(), pixels))
 
 
-def _lines(painter: QPainter, placed: Placed, colour: QColor, quick: bool) -> None:
+def _lines(painter: QPainter, placed: Placed, colour: QColor, quick: bool, exact: bool) -> None:
     x, lines, style = placed.x, np.atleast_2d(placed.y), placed.layer.style
     if len(x) == 1:
-        return _points(painter, placed._replace(x=np.repeat(x, len(lines)), y=lines[:, 0]), colour, not quick)
+        return _points(painter, placed._replace(x=np.repeat(x, len(lines)), y=lines[:, 0]), colour, exact)
     # Qt draws a hairline many times faster than any other.
     thin = quick or style == "faint" or len(x) > 400
-    pen = _pen(_faded(colour, 130) if style == "faint" else colour, 0 if thin else 1.8)
+    pen = _pen(_faded(colour, 130) if style == "faint" else colour, 0.8 * exact if thin else 1.8)
     if style == "dashed":
         pen.setDashPattern(DASH)
     painter.setPen(pen)
@@ -120,14 +120,14 @@ def paint(painter: QPainter, placed: Placed, colour: QColor, quick: bool, exact:
     if kind in ("points", "dots"):
         return _points(painter, placed, colour, exact)
     if kind == "line":
-        return _lines(painter, placed, colour, quick)
+        return _lines(painter, placed, colour, quick, exact)
     assert high is not None
     finite = np.isfinite(x + y + high)
     x, y, high = x[finite], y[finite], high[finite]
     if kind == "band":
         painter.fillPath(pg.arrayToQPath(np.r_[x, x[::-1]], np.r_[y, high[::-1]]), _faded(colour, 50))
     elif len(x):
-        painter.setPen(_pen(colour, 36 if kind == "bars" else 1.5 if len(x) < 100 else 0))
+        painter.setPen(_pen(colour, 36 if kind == "bars" else 1.5 if len(x) < 100 else 0.8 * exact))
         painter.drawLines(
             [QLineF(at, low, at, top) for at, low, top in zip(x.tolist(), y.tolist(), high.tolist(), strict=True)]
         )

@@ -70,6 +70,7 @@ class TableView(QTableView):
         self.setAccessibleDescription("Click a column, or press Space, to select it. Shift and Ctrl select several.")
         self.setSelectionMode(QAbstractItemView.SelectionMode.NoSelection)
         self.setWordWrap(False)
+        self.setTextElideMode(Qt.TextElideMode.ElideMiddle)  # Keeps an exponent in sight.
         self.setTabKeyNavigation(False)
         self.setCornerButtonEnabled(False)
         line = self.fontMetrics().height()
