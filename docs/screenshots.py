@@ -26,6 +26,7 @@ def main():
             QTest.qWait(200)
             while not window.hub.tasks.idle:
                 QTest.qWait(50)
+        QTest.qWait(300)
         window.grab().save(str(Path(__file__).with_name(f"{name}.png")))
         window.documents.close()
         window.hide()

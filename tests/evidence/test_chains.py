@@ -170,3 +170,14 @@ def test_an_unconfirmed_chain_stays_out_of_bayes_factors():
 def test_an_estimator_that_needs_the_model_is_refused():
     with pytest.raises(ashwood.InputError, match="needs the model itself"):
         ashwood.evidence_from_chain(gaussian_draws(1000), "bridge")
+
+
+def test_several_files_are_compared_unless_they_are_numbered(cli, tmp_path):
+    draws = gaussian_draws()
+    for names, part in ((("wide", "run_1"), draws[::2]), (("narrow", "run_2"), draws[1::2].eval("lp = lp - 0.4"))):
+        for name in names:
+            part.to_csv(tmp_path / f"{name}.csv", index=False)
+    apart = cli("evidence", "--chain", tmp_path / "wide.csv", tmp_path / "narrow.csv", "--normalized", "--json").runs
+    assert [run["ln_bayes_factor"] for run in apart] == pytest.approx([0, -0.4], abs=0.02)
+    [pooled] = cli("evidence", "--chain", tmp_path / "run_1.csv", tmp_path / "run_2.csv", "--normalized", "--json").runs
+    assert pooled["verdict"] == "doubtful" and "not chains of one posterior" in " ".join(pooled["warnings"])

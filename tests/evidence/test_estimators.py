@@ -163,3 +163,11 @@ def test_prior_widths_and_seeds(cli):
     ).runs
     assert [run["ln_z"] for run in runs] == pytest.approx([-64.0958] * 2 + [-66.2151] * 2, abs=0.01)
     assert [run["seed"] for run in runs] == [0, 1, 0, 1] and runs[0]["ln_z"] != runs[1]["ln_z"]
+
+
+def test_a_loglik_model_is_compared_only_if_it_uses_the_observed_column():
+    named, same, other = (
+        ashwood.evidence(text, POLYNOMIAL)
+        for text in ("y ~ Normal(0, 5)", "loglik += -sum(y^2)", "loglik += -sum(x^2)")
+    )
+    assert [row.probability is None for row in ashwood.compare(named, same, other)] == [False, False, True]

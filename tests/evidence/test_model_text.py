@@ -118,6 +118,7 @@ def test_expressions(expression, value):
         ("a ~ Normal(b, 1)\nb ~ Normal(a, 1)\ny ~ Normal(a, 1)", "depend on each other"),
         ("a ~ Normall(0, 1)\ny ~ Normal(a, 1)", "Did you mean Normal"),
         ("a[5] ~ Normal(0, 1)\ny ~ Normal(a[g], 1)", "2 categories"),
+        ("a[x] ~ Normal(0, 1)\ny ~ Normal(a[`my z`], 1)", "each of 1, 2, 3, but my z holds 0, 1, 2"),
         ("a ~ Beta(1, 1)\ny ~ Bernoulli(a)", "For Bernoulli, y must be"),
         ("loglik += __import__('os').system('true')", "Line 1"),
         ("loglik += " + "(" * 500 + "1" + ")" * 500, "nest"),

@@ -130,3 +130,14 @@ def test_the_callers_arrays_are_left_alone():
     X[:, 0] = X[::-1, 0]
     assert values(ashwood.fit(X, y))[0] < 0.5 < values(first)[0]
     assert values(ashwood.fit(pd.DataFrame(before[0]), pd.Series(y))) == pytest.approx(values(first))
+
+
+@pytest.mark.parametrize("solver", SOLVERS)
+@pytest.mark.parametrize(("n", "p", "gap"), [(500, 50, 0.1), (500, 70, 0.03), (100, 82, 0.01), (200, 400, 0.1)])
+def test_two_columns_that_matter_only_by_their_difference(solver, n, p, gap):
+    rng = np.random.default_rng(0)
+    X, u = rng.standard_normal((n, p)), rng.standard_normal(n)
+    X[:, 1] = X[:, 0] + gap * u
+    result = ashwood.fit(X, u + 0.5 * rng.standard_normal(n), solver)
+    assert values(result)[:2] * gap == pytest.approx([-1, 1], abs=0.15)
+    assert result.residual_sd == pytest.approx(0.5, abs=0.08)

@@ -24,6 +24,8 @@ def test_what_cannot_be_predicted_is_named(table):
     result = ashwood.fit(table, "y", covariates="site")
     with pytest.raises(ashwood.InputError, match="x2, x5"):
         result.predict(table.drop(columns=["x2", "x5"]))
+    with pytest.raises(ashwood.InputError, match="as a DataFrame"):
+        ashwood.fit(table.iloc[:, 1:7].add_suffix("'"), table.y, covariates="x1'").predict(np.ones((2, 6)))
     with pytest.raises(ashwood.InputError, match=r"site .* east"):
         result.predict(table.replace("west", "east"))
 

@@ -85,7 +85,7 @@ def test_ash(index):
     x, se, grid = np.array(case["betahat"]), np.array(case["sebetahat"], float), case["grid"]
     widths, bias = np.array(grid.get("b") or grid["sd"], float), ash.NULL_BIAS * (case["prior"] == "nullbiased")
     if case["fixg"]:
-        components, weights = ash.Components(-np.r_[0, widths], np.r_[0, widths], True), np.r_[0, case["pi"]]
+        components, weights = ash.Components(-widths, widths, True), np.array(case["pi"])
     else:
         components, weights = ash.default_components(x, se, case["mixcompdist"]), np.array(case["pi"])
         np.testing.assert_allclose(components.high, widths, rtol=1e-12)

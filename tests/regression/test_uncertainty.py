@@ -25,11 +25,11 @@ def test_credible_sets_cover_on_real_genotypes():
     assert len(covered) > 75 and np.mean(covered) >= 0.93
 
 
-@pytest.mark.parametrize(("n", "p", "effects", "repeats"), [(200, 1000, 8, 150), (100, 20, 4, 150)])
+@pytest.mark.parametrize(("n", "p", "effects", "repeats"), [(200, 300, 12, 700), (100, 20, 10, 400)])
 def test_inclusion_probabilities_are_calibrated(n, p, effects, repeats):
     rng, pips, truths = np.random.default_rng(1), [], []
     for _ in range(repeats):
-        y, b = response(X := rng.standard_normal((n, p)), effects, 0.5, rng)
+        y, b = response(X := rng.standard_normal((n, p)), rng.integers(1, effects + 1), 0.5, rng)
         pips.append(values(ashwood.fit(X, y), "pip"))
         truths.append(b != 0)
     for mean, share, count in calibration(np.concatenate(pips), np.concatenate(truths)):

@@ -126,7 +126,7 @@ def test_the_documented_five_lines(tmp_path, monkeypatch, capsys):
     monkeypatch.chdir(tmp_path)
     result = ashwood.fit(DIABETES, "y", save="session.h5")
     code = re.search(r"```python\n(.*?)```", (ROOT / "docs" / "session-format.md").read_text("utf-8"), re.DOTALL)[1]
-    assert len(code.splitlines()) == 5
+    assert len([line for line in code.splitlines() if line]) == 5
     exec(code, {})
     assert str(values(result)) in capsys.readouterr().out
 

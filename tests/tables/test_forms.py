@@ -203,3 +203,31 @@ def test_a_ragged_wide_table_is_refused(tmp_path):
     rows = [",".join(["1"] * count) for count in [400] * 30 + [399, 401] + [400] * 30]
     with pytest.raises(ashwood.InputError, match="Line 32 has 399"):
         ashwood.read_table(write(tmp_path, "w.csv", "\n".join([",".join(f"x{j}" for j in range(400)), *rows])))
+
+
+SAMPLES = "".join(f"S{i},{i % 5}.5,{i * i % 7}\n" for i in range(1, 13))
+
+
+@pytest.mark.parametrize(
+    ("content", "rows", "note"),
+    [
+        (f"id,a,b\n{SAMPLES}Total,1,2\nAverage,3,4\n", 12, "Total, Average"),
+        (f"id,a,b\n{SAMPLES}Mean,1,2\nSD,3,4\n", 12, "Mean, SD"),
+        (f"id,a,b\n{SAMPLES}SD,3,4\n", 13, ""),
+        (f"id,a,b\n{SAMPLES}\n,29,27\n", 12, "sums of the others"),
+        (f"id,a,b\n#1,1,2\n{SAMPLES}#2,3,4\n", 14, ""),
+        ("id,a,b\n" + SAMPLES.replace("S", "#"), 12, ""),
+        ("id,a,b\n" + SAMPLES.replace("S", "") + "#13,1,2\n", 12, ""),
+        (f"id,a,b\nS0,<LOD,<LOD\n{SAMPLES}", 13, ""),
+        (f"country,2001,2002\n{SAMPLES}", 12, ""),
+    ],
+    ids=range(9),
+)
+def test_which_rows_are_data(content, rows, note, tmp_path):
+    table = ashwood.read_table(write(tmp_path, "t.csv", content))
+    assert (table.rows, table.names, bool(table.notes)) == (rows, tuple(content.split()[0].split(",")), bool(note))
+    assert note in "".join(table.notes)
+
+
+def test_plus_and_minus_are_categories(tmp_path):
+    assert ashwood.read_table(write(tmp_path, "t.csv", "y,er\n1,+\n2,-\n3,\n4,-\n")).levels == {"er": ("+", "-")}

@@ -63,7 +63,7 @@ def _component_posteriors(x: Matrix, se: Matrix, components: Components) -> tupl
         total = high**2 + se**2
         mean, variance = x * high**2 / total, (se * high) ** 2 / total
         log_likelihood = -0.5 * (x**2 / total + np.log(total)) - LOG_ROOT_2PI
-        return log_likelihood, mean, variance, special.ndtr(-mean / np.sqrt(variance + 1e-300))
+        return log_likelihood, mean, variance, special.ndtr(-mean / np.sqrt(variance))
     alpha, beta = (low - x) / se, (high - x) / se
     log_mass = _log_normal_mass(alpha, beta)
     at_low, at_high = (np.exp(-0.5 * edge**2 - LOG_ROOT_2PI - log_mass) for edge in (alpha, beta))

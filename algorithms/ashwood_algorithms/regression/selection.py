@@ -123,6 +123,43 @@ def _search(gram: Matrix, given: int, dof: int, penalty: float, sigma2: float, m
     return chosen[:count].copy(), rows[:count, last].copy()
 
 
+def _useful_pair(gram: Matrix, picked: Indices, problem: Problem, penalty: float) -> Indices:
+    """Two alike columns whose difference matters, though neither does alone. Empty if there are none."""
+    left = gram - gram[picked].T @ np.linalg.solve(gram[np.ix_(picked, picked)], gram[picked])
+    norms, rss = np.diag(left)[:-1], left[-1, -1]
+    unit = np.where(norms > 1e-9 * np.diag(gram)[:-1], norms, np.inf) ** -0.5
+    scores, correlations = left[-1, :-1] * unit, left[:-1, :-1] * unit * unit[:, None]
+    first, second = np.nonzero(np.abs(correlations) > 0.7)
+    r = correlations[first, second]
+    gains = scores[first] ** 2 + (scores[second] - r * scores[first]) ** 2 / np.where(
+        r * r < 1 - 1e-8, 1 - r * r, np.inf
+    )
+    needed = 2 * penalty * problem.sigma2 if problem.sigma2 else -rss * np.expm1(-2 * penalty / problem.dof)
+    if (
+        not len(gains)
+        or rss < 1e-12 * gram[-1, -1]
+        or abs(r[best := int(np.argmax(gains))]) > 1 - 1e-8
+        or gains[best] < needed
+    ):
+        return picked[:0]
+    return np.array([first[best], second[best]])
+
+
+def _choose(gram: Matrix, given: int, problem: Problem, penalty: float, most: int) -> tuple[Indices, Vector]:
+    search = (problem.dof, penalty, problem.sigma2 or 0.0, most)
+    picked, coefficients = _search(gram, given, *search)
+    for _ in range(most):
+        if len(picked) + 2 > most or not len(pair := _useful_pair(gram, picked, problem, penalty)):
+            break
+        leading = np.r_[picked, pair]
+        order = np.r_[leading, np.setdiff1d(np.arange(len(gram)), leading)]
+        again, coefficients = _search(gram[np.ix_(order, order)], len(leading), *search)
+        picked, before = order[again], picked
+        if set(picked) == set(before):
+            break
+    return picked, coefficients
+
+
 def sparse_start(problem: Problem) -> tuple[Vector, Vector]:
     """Coefficients and their residual."""
     X, y, order = problem.X, problem.y, problem.order
@@ -134,7 +171,7 @@ def sparse_start(problem: Problem) -> tuple[Vector, Vector]:
         gram[:-1, :-1] = columns.T @ columns
         gram[-1, :-1] = gram[:-1, -1] = y @ columns
         gram[-1, -1] = y @ y + problem.outside
-        picked, coefficients = _search(gram, len(chosen), problem.dof, penalty, problem.sigma2 or 0.0, most)
+        picked, coefficients = _choose(gram, len(chosen), problem, penalty, most)
         residual = y - columns[:, picked] @ coefficients
         settled = set(pool[picked]) == set(chosen) or len(pool) == len(order)
         chosen = pool[picked]

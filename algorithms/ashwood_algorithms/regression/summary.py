@@ -118,7 +118,12 @@ def summarise(data: RegressionData, problem: Problem, state: State, exact_mean: 
     slab = slab_grid(X.squared_norms, state.grid[-1], narrowest)
     sampled = yield from gibbs.sample_posterior(gram, order, leads, slab, data.dof, problem.sigma2, data.seed)
     fit = replace(fit, covariance=sampled.covariance)
-    if exact_mean:
+    # A factorised fit that is stuck far from the exact posterior must not stand beside that posterior's intervals.
+    twins = find_twins(X)
+    gaps = np.abs(twins.split(fit.mean - sampled.mean)) / (
+        sampled.marginals.equalised(twins).sd() + 1e-3 * np.sqrt(sampled.sigma2 / X.squared_norms)
+    )
+    if exact_mean or gaps.max() > 3:
         prior = np.c_[sampled.weights, np.sqrt(sampled.sigma2 * np.r_[0, slab])]
         fit = replace(fit, mean=sampled.mean, status="converged", residual_sd=np.sqrt(sampled.sigma2), prior=prior)
     yield Progress(coefficients=fit.mean)

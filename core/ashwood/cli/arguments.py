@@ -105,7 +105,10 @@ def _evidence(parser: Parser) -> None:
         metavar="FILE",
         nargs="+",
         action="extend",
-        help="emcee, GetDist, Cobaya, CmdStan, ArviZ, .npz or a table; several are chains of one run",
+        help=(
+            "emcee, GetDist, Cobaya, CmdStan, ArviZ, .npz or a table; numbered files (run_1, run_2) are one run, "
+            "and others are compared"
+        ),
     )
     add(
         "--normalized",

@@ -5,7 +5,7 @@ from argparse import Namespace
 from dataclasses import replace
 from pathlib import Path
 
-from ashwood.api import InputError, Progress, finish
+from ashwood.api import InputError, Progress, Table, finish
 from ashwood.cli import requests
 from ashwood.cli.printing import print_json, print_runs
 from ashwood.engine import registry as plugin_registry
@@ -16,6 +16,7 @@ from ashwood.engine.methods import options_of
 from ashwood.engine.options import as_text
 from ashwood.engine.registry import Registry
 from ashwood.records.session import DataSet, Run, Session
+from ashwood.records.sharing import merged
 from ashwood.views.exports import printable
 
 FAILURE, NOT_TRUSTED = 1, 3
@@ -50,36 +51,37 @@ def _together(work: Batch) -> list[Run]:
     return runs
 
 
-def _run(registry: Registry, data: DataSet | None, items: list[Item], arguments: Namespace, together: bool) -> int:
+def _with_prediction(run: Run, table: Table) -> Run:
+    from ashwood.engine.prediction import predict
+
+    result, roles = run.regression, run.request.roles
+    return run.with_prediction(predict(result, roles, table)) if result and roles else run
+
+
+def _run(registry: Registry, parts: list[requests.Part], arguments: Namespace, together: bool) -> int:
     if arguments.save:
         sessions.check_target(Path(arguments.save))
     new = getattr(arguments, "predict", None) and sessions.open_data(
         registry, arguments.predict, requests.second_settings(arguments), lenient=True, to_predict=True
     )
-    work = (
-        Batch(data.table if data else None, items, requests.executor(arguments), data.name if data else "")
-        if together
-        else None
-    )
-    runs = _together(work) if work else _in_turn(data, items, arguments)
-    if new and new.table:
-        from ashwood.engine.prediction import predict
-
-        runs = [
-            run.with_prediction(predict(run.regression, run.request.roles, new.table))
-            if run.regression and run.request.roles
-            else run
-            for run in runs
-        ]
-    if data and runs[0].request.roles and not together:
-        data = replace(data, roles=runs[0].request.roles)
-    session = sessions.session_of(data, runs)
+    session, batches = Session(), []
+    for data, items in parts:
+        if together:
+            table, name = (data.table, data.name) if data else (None, "")
+            batches.append(Batch(table, items, requests.executor(arguments), name))
+        runs = _together(batches[-1]) if together else _in_turn(data, items, arguments)
+        if new and new.table:
+            runs = [_with_prediction(run, new.table) for run in runs]
+        if data and runs[0].request.roles and not together:
+            data = replace(data, roles=runs[0].request.roles)
+        session = merged(session, sessions.session_of(data, runs))
+    runs = list(session.runs.values())
     try:
         if arguments.save:
             sessions.add_to_file(Path(arguments.save), session)
     finally:  # A result is printed even if it cannot be saved.
         print_runs(session, arguments.json)
-    if work:
+    for work in batches:
         work.forget()
     failed = [run for run in runs if run.status == "failed"]
     for run in failed:
@@ -89,30 +91,19 @@ def _run(registry: Registry, data: DataSet | None, items: list[Item], arguments:
 
 def fit(arguments: Namespace) -> int:
     data, items = requests.regression_items(registry := Registry(), arguments, arguments.response)
-    return _run(registry, data, items, arguments, together=False)
+    return _run(registry, [(data, items)], arguments, together=False)
 
 
 def batch(arguments: Namespace) -> int:
     data, items = requests.regression_items(registry := Registry(), arguments, "")
     assert data.table
-    return _run(
-        registry,
-        data,
-        for_responses(data.table, requests.names(data.table, arguments.responses), items),
-        arguments,
-        together=True,
-    )
+    items = for_responses(data.table, requests.names(data.table, arguments.responses), items)
+    return _run(registry, [(data, items)], arguments, together=True)
 
 
 def evidence(arguments: Namespace) -> int:
-    data, items = requests.evidence_items(registry := Registry(), arguments)
-    return _run(
-        registry,
-        data,
-        items,
-        arguments,
-        together=arguments.repeat > 1 or bool(arguments.prior_widths or arguments.scheduler),
-    )
+    parts = requests.evidence_items(registry := Registry(), arguments)
+    return _run(registry, parts, arguments, arguments.repeat > 1 or bool(arguments.prior_widths or arguments.scheduler))
 
 
 def show(arguments: Namespace) -> int:
@@ -137,8 +128,8 @@ def report(arguments: Namespace) -> int:
     from ashwood_gui.plots.export import drawing_offscreen
 
     session, output = load_session(Path(arguments.session)), Path(arguments.output)
-    if is_session(output):
-        raise InputError(f"{output.name} is a session, and a report would replace it. Choose another name.")
+    if output.exists() and (output.suffix.lower() not in (".html", ".htm") or is_session(output)):
+        raise InputError(f"{output.name} is not a web page, and a report would replace it. Choose another name.")
     write_text(output, page(session, Path(arguments.session).stem, drawing_offscreen()))
     return 0
 

@@ -6,7 +6,7 @@ from pathlib import Path
 from typing import Any
 
 from ashwood.api import ImportSettings, InputError, Table
-from ashwood.engine import sessions
+from ashwood.engine import files, sessions
 from ashwood.engine.batch import Item, for_prior_widths, for_seeds
 from ashwood.engine.executors import Executor
 from ashwood.engine.methods import options_of
@@ -18,6 +18,7 @@ from ashwood.records.session import DataSet, new_id
 
 IMPORT_FLAGS = ("separator", "decimal", "encoding", "header_row", "units_row", "sheet")
 READING_FLAGS = ("normalized", "log_posterior", "stored_as", "weight", "burn_in", "box_prior", "jacobian", "nested")
+Part = tuple[DataSet | None, list[Item]]
 WIDTHS = Option("prior-widths", "floats", (), above=0)
 
 
@@ -117,7 +118,7 @@ def _unescaped(text: str) -> str:
     return "\\".join(part.replace("\\n", "\n") for part in text.split("\\\\"))
 
 
-def evidence_items(registry: Registry, arguments: Namespace) -> tuple[DataSet | None, list[Item]]:
+def evidence_items(registry: Registry, arguments: Namespace) -> list[Part]:
     from ashwood.models.binding import bind
     from ashwood.storage.text_source import read_text
 
@@ -129,36 +130,45 @@ def evidence_items(registry: Registry, arguments: Namespace) -> tuple[DataSet | 
         arguments.chain and (arguments.data or arguments.prior_widths)
     ):
         raise InputError("Give either model files (with --data TABLE if they need it) or --chain FILE.")
-    data: DataSet | None
     if arguments.chain:
-        data = sessions.open_draws(registry, arguments.chain, import_settings(arguments), changes)
-        requests = [Request("", table=data.id, reading=data.reading)]
-    elif changes:
+        groups = files.grouped(map(Path, arguments.chain))
+        chains = [
+            sessions.open_draws(registry, list(map(str, paths)), import_settings(arguments), changes)
+            for paths in groups
+        ]
+        return [
+            (data, _repeated(registry, arguments, [Request("", table=data.id, reading=data.reading)]))
+            for data in chains
+        ]
+    if changes:
         raise InputError(
             f"--{next(iter(changes)).replace('_', '-')} goes with --chain. For a model's own chain, use --set."
         )
-    else:
-        data = sessions.open_data(registry, arguments.data, import_settings(arguments)) if arguments.data else None
-        paths = [Path(name) for name in dict.fromkeys(arguments.models)]
-        stems = [path.stem for path in paths]
-        texts = [
-            (path.stem if stems.count(path.stem) == 1 else f"{path.parent.name}/{path.name}", read_text(path))
-            for path in paths
-        ]
-        texts += [(f"model {index}", _unescaped(text)) for index, text in enumerate(arguments.model_text, 1)]
-        requests = []
-        for name, text in texts:
-            try:
-                bind(text, data.table if data else None)
-            except InputError as error:
-                raise InputError(f"{name}: {error}") from error
-            table = data.id if data else ""
-            requests.append(Request("", table=table, model=ModelText(new_id(), name, text, table)))
+    data = sessions.open_data(registry, arguments.data, import_settings(arguments)) if arguments.data else None
+    paths = [Path(name) for name in dict.fromkeys(arguments.models)]
+    stems = [path.stem for path in paths]
+    texts = [
+        (path.stem if stems.count(path.stem) == 1 else f"{path.parent.name}/{path.name}", read_text(path))
+        for path in paths
+    ]
+    texts += [(f"model {index}", _unescaped(text)) for index, text in enumerate(arguments.model_text, 1)]
+    requests = []
+    for name, text in texts:
+        try:
+            bind(text, data.table if data else None)
+        except InputError as error:
+            raise InputError(f"{name}: {error}") from error
+        table = data.id if data else ""
+        requests.append(Request("", table=table, model=ModelText(new_id(), name, text, table)))
+    return [(data, _repeated(registry, arguments, requests))]
+
+
+def _repeated(registry: Registry, arguments: Namespace, requests: list[Request]) -> list[Item]:
     items = [
         item for request in requests for item in _items(registry, "estimator", arguments.estimator, arguments, request)
     ]
     if arguments.repeat < 1:
         raise InputError("--repeat must be at least 1.")
-    return data, for_seeds(
+    return for_seeds(
         for_prior_widths(items, WIDTHS.parse(arguments.prior_widths or "1")), arguments.repeat, arguments.seed
     )

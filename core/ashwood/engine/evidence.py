@@ -3,6 +3,7 @@
 import hashlib
 from collections.abc import Iterable
 from dataclasses import replace
+from typing import Any
 
 import numpy as np
 
@@ -26,12 +27,13 @@ def _digest(vectors: Iterable[Vector]) -> str:
     return hashlib.sha256(b"".join(parts)).hexdigest()[:16] if parts else ""
 
 
-def _what_was_observed(program: Program, table: Table | None) -> dict[str, str]:
+def _what_was_observed(program: Program, table: Table | None) -> dict[str, Any]:
     if table is None or not program.columns:
         return {}
-    observed = [table.numbers(line.name)[program.rows] for line in program.lines if line.kind == "observation"]
-    whole = hashlib.sha256(table_digest(table).encode() + program.rows.tobytes())
-    return {"observations": _digest(map(np.sort, observed)), "rows": whole.hexdigest()[:16]}
+    names = tuple(line.name for line in program.lines if line.kind == "observation")
+    observations = _digest(np.sort(table.numbers(name)[program.rows]) for name in names)
+    rows = hashlib.sha256(table_digest(table).encode() + program.rows.tobytes()).hexdigest()[:16]
+    return {"observations": observations, "rows": rows, "columns": program.columns, "observed": names}
 
 
 def evidence_of_model(

@@ -4,13 +4,11 @@ import re
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import replace
 from pathlib import Path
-from typing import Any
 
 import numpy as np
 
-from ashwood.api import ChainFile, ChainReading, ImportSettings, InputError, Table
+from ashwood.api import ChainFile, ChainReading, ImportSettings, InputError, Table, listing
 from ashwood.engine import isolation
-from ashwood.engine.options import with_changes
 from ashwood.engine.registry import Registry
 from ashwood.records.names import find_column
 from ashwood.storage.reader import Reading
@@ -107,13 +105,6 @@ def as_draws(table: Table, reading: ChainReading) -> ChainReading:
     return replace(reading, parameters=reading.parameters or tuple(others))
 
 
-def mended(reading: ChainReading, suggested: dict[str, Any]) -> ChainReading:
-    """Suggestions that come from a session file hold lists where tuples belong."""
-    bounds = {name: (low, high) for name, (low, high) in suggested.get("bounds", reading.bounds).items()}
-    parameters = tuple(suggested.get("parameters", reading.parameters))
-    return with_changes(reading, suggested | {"bounds": bounds, "parameters": parameters})
-
-
 def has_settings(origin: Path | bytes) -> bool:
     """Whether import settings could change how it is read."""
     return isinstance(origin, bytes) or (origin.is_file() and origin.suffix.lower() not in BINARY)
@@ -123,7 +114,7 @@ def grouped(paths: Iterable[Path]) -> list[list[Path]]:
     """Files that differ only by a final number, as the chains of one run do. One PLINK set counts once."""
     groups: dict[object, list[Path]] = {}
     for path in dict.fromkeys(p.with_suffix(".bed") if p.suffix in (".bim", ".fam") else p for p in paths):
-        groups.setdefault((path.parent, re.sub(r"([._-])\d+$", r"\1", path.stem), path.suffix), []).append(path)
+        groups.setdefault((path.parent, re.sub(r"([._-]|chain)\d+$", r"\1", path.stem), path.suffix), []).append(path)
     return list(groups.values())
 
 
@@ -139,7 +130,8 @@ def open_chains(
     for path, file in zip(paths, files, strict=False):
         if set(file.table.names) != set(first.table.names) or file.reading != first.reading:
             raise InputError(
-                f"{path.name} and {paths[0].name} differ in their columns or priors, so they are not chains of one run."
+                f"{path.name} and {paths[0].name} differ in their columns or priors, so they are not chains of "
+                "one run. To compare them, give them names that differ by more than a number."
             )
         if file.table.faults:
             raise InputError(f"{path.name}: {next(iter(file.table.faults.values()))}")
@@ -152,5 +144,6 @@ def open_chains(
     offsets = np.cumsum([0] + [codes.max() + 1 for codes in own])
     columns[name] = np.concatenate([codes + offset for codes, offset in zip(own, offsets, strict=False)])
     notes = tuple(dict.fromkeys(note for file in files for note in file.table.notes))
+    notes += (f"Took {listing([path.name for path in paths])} as chains of one run.",)
     table = Table.from_columns(columns, labels=(*first.table.labels, *first.table.levels), notes=notes)
     return ChainFile(table, replace(first.reading, chain=name))

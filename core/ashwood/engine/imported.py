@@ -32,6 +32,7 @@ from ashwood_algorithms.evidence.mixing import LEAST_EFFECTIVE
 from ashwood_algorithms.evidence.survey import agreement
 
 R_HAT_LIMIT = 1.05
+MOST_SEPARATE_CHAINS = 32  # More are the walkers of one sampler.
 TESTED_DRAWS = 60_000
 DERIVED = 1e-9  # Of a column's variance, left by the others.
 SLIPS = {
@@ -156,6 +157,21 @@ def _assurances(reading: ChainReading) -> list[Diagnostic]:
     return checks
 
 
+def _level_checks(draws: Draws) -> list[Diagnostic]:
+    """Chains that were put together may differ by a constant, which the draws themselves would not show."""
+    if not 0 < draws.chain[-1] < MOST_SEPARATE_CHAINS:
+        return []
+    weights = np.ones(len(draws.chain)) if draws.weights is None else draws.weights
+    totals = np.bincount(draws.chain, weights)
+    means = np.bincount(draws.chain, weights * draws.log_posterior) / totals
+    variance = np.average((draws.log_posterior - means[draws.chain]) ** 2, weights=weights)
+    errors = np.sqrt(variance * totals.sum() / totals / draws.effective_size)
+    gap, error = np.ptp(means), np.hypot(errors[means.argmin()], errors[means.argmax()])
+    meaning = "Between the chains' mean log posteriors. Chains of one posterior have the same mean."
+    advice = "These are not chains of one posterior, or some have not converged. Give each model's chain on its own."
+    return [Diagnostic("Gap between the chains", gap, gap <= 6 * error + 1e-9, meaning, advice)]
+
+
 def _mixing_checks(reading: ChainReading, draws: Draws) -> list[Diagnostic]:
     *ordered, size = draws.mixing.diagnostics(R_HAT_LIMIT)
     return [
@@ -243,6 +259,7 @@ def evidence_from_draws(
             advice="The target may reach where the posterior is zero. Declare the bounds, or run a longer chain.",
         ),
         *mixing_checks,
+        *_level_checks(draws),
         *_assurances(reading),
     ]
     values = found.values | {"burn-in share": draws.burn_in, "draws": len(points), "blocks": int(draws.block[-1]) + 1}

@@ -66,6 +66,7 @@ def predict(result: RegressionResult, roles: Roles, table: Table, rows: Indices 
     warnings = [f"In {gaps.sum():,} row(s) to predict, missing values were filled with the fit's means."] * bool(
         gaps.any()
     )
+    warnings += [f"In the table to predict: {note}" for note in table.notes if strict]
     noise: Vector | float = 1.0
     if (name := roles.errors or roles.weights) and (own := find_column(table, name)):
         given = replace(roles, errors=own) if roles.errors else replace(roles, weights=own)

@@ -1,11 +1,12 @@
 """Session files as the command line and Python use them: adding runs to one, and taking a table from one."""
 
+import math
 from collections.abc import Sequence
 from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
-from ashwood.api import ChainReading, ImportSettings, InputError
+from ashwood.api import ChainReading, ImportSettings, InputError, Table
 from ashwood.engine import files
 from ashwood.engine.options import with_changes
 from ashwood.engine.registry import Registry
@@ -108,25 +109,31 @@ def open_data(
 
 
 def open_draws(registry: Registry, places: Sequence[str], settings: ImportSettings, changes: dict[str, Any]) -> DataSet:
-    """`changes` are the user's corrections to the reading. Names in them may be patterns."""
     if stored := stored_data(places[0]):
         table, reading = stored.table, ChainReading()
     else:
         found = files.open_chains(registry, list(map(Path, places)), settings)
         table, reading = found.table, found.reading
     assert table
-    bounds = {
-        name: (float(low), float(high))
-        for names, (low, high) in changes.get("bounds", {}).items()
-        for name in select_columns(table, names)
-    }
+    name = stored.name if stored else Path(places[0]).name
+    return DataSet(new_id(), name, table, reading=changed_reading(table, reading, changes))
+
+
+def _ends(names: str, given: Any) -> tuple[float, float]:
+    try:
+        low, high = given
+        return -math.inf if low is None else float(low), math.inf if high is None else float(high)
+    except (TypeError, ValueError):
+        raise InputError(f"The bounds of {names} must be a pair (low, high), with None for an open end.") from None
+
+
+def changed_reading(table: Table, reading: ChainReading, changes: dict[str, Any]) -> ChainReading:
+    """`changes` are the user's corrections, or suggested ones. Names in them may be patterns."""
+    given = changes.get("bounds", {}).items()
+    bounds = {name: _ends(names, ends) for names, ends in given for name in select_columns(table, names)}
     listed = changes.get("parameters", reading.parameters)
-    parameters = tuple(
-        dict.fromkeys(
-            name for item in ([listed] if isinstance(listed, str) else listed) for name in select_columns(table, item)
-        )
-    )
-    reading = with_changes(reading, changes | {"bounds": reading.bounds | bounds, "parameters": parameters})
-    return DataSet(
-        new_id(), stored.name if stored else Path(places[0]).name, table, reading=files.as_draws(table, reading)
+    items = [listed] if isinstance(listed, str) else listed
+    parameters = tuple(dict.fromkeys(name for item in items for name in select_columns(table, item)))
+    return files.as_draws(
+        table, with_changes(reading, changes | {"bounds": reading.bounds | bounds, "parameters": parameters})
     )

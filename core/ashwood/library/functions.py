@@ -6,8 +6,8 @@ from dataclasses import fields, replace
 from pathlib import Path
 from typing import Any
 
-from ashwood.api import ChainFile, ChainReading, ImportSettings, InputError, Table, Truth
-from ashwood.engine import files, sessions
+from ashwood.api import ChainReading, ImportSettings, InputError, Table, Truth
+from ashwood.engine import sessions
 from ashwood.engine.jobs import Job
 from ashwood.engine.options import with_changes
 from ashwood.engine.registry import Registry
@@ -159,8 +159,8 @@ def evidence_from_chain(
     if isinstance(places, list | tuple) and all(isinstance(place, str | os.PathLike) for place in places):
         data = sessions.open_draws(Registry(), list(map(os.fspath, places)), ImportSettings(), changes)
     else:
-        found = ChainFile(as_table(draws), with_changes(ChainReading(), changes))
-        data = DataSet(new_id(), "draws", found.table, reading=files.as_draws(found.table, found.reading))
+        table = as_table(draws)
+        data = DataSet(new_id(), "draws", table, reading=sessions.changed_reading(table, ChainReading(), changes))
     return _finished(Request(estimator, {**(options or {}), **more}, seed, data.id, reading=data.reading), data, save)
 
 

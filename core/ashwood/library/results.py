@@ -1,5 +1,6 @@
 """What Python gets back."""
 
+import re
 from collections.abc import Mapping
 from functools import cached_property
 from typing import Any, NamedTuple
@@ -44,12 +45,10 @@ class Result:
         table, wanted = as_table(X), (*result.adjustment.predictors.columns, *result.adjustment.covariates.columns)
         if not (hasattr(X, "columns") or isinstance(X, Table | Mapping)) and table.settings is None:
             if len(table.names) == len(wanted) and not set(wanted) <= set(table.names):
-                table = Table(
-                    wanted,
-                    table.blocks,
-                    table.order,
-                    faults={wanted[table.positions[name]]: fault for name, fault in table.faults.items()},
-                )
+                if roles.predictors or not all(re.fullmatch(r"z\d*", name) for name in roles.covariates):
+                    raise InputError("The fit chose its columns by name, so give the new rows as a DataFrame.")
+                faults = {wanted[table.positions[name]]: fault for name, fault in table.faults.items()}
+                table = Table(wanted, table.blocks, table.order, faults=faults)
             elif len(table.names) > len(wanted) and roles.predictors is None and not roles.ignored:
                 raise InputError(f"The fit has {len(wanted):,} columns, but this array has {len(table.names):,}.")
         return predict(result, roles, table)

@@ -24,6 +24,7 @@ class _Binder:
         self.constants: list[Array] = []
         self.element_names: dict[str, list[str]] = {}
         self.cost = 1
+        self._levels: dict[str, list[str]] = {}  # The categories that a vector stands for.
         self._known: dict[str, Term | Array] = {}
 
     def _term(self, bound: Term | Array) -> Term:
@@ -105,7 +106,13 @@ class _Binder:
                 raise ModelError(
                     first.place, f"{column} has {len(levels)} categories, but the vector has {length} elements."
                 )
-            names = self.element_names.get(vector := node.children[0].text, [])
+            vector = node.children[0].text
+            if node.children[0].kind in ("name", "quoted") and self._levels.setdefault(vector, levels) != levels:
+                own = listing(self._levels[vector], 3)
+                raise ModelError(
+                    first.place, f"{vector} has an element for each of {own}, but {column} holds {listing(levels, 3)}."
+                )
+            names = self.element_names.get(vector, [])
             names[:] = [f"{vector}[{level}]" for level in levels]
         else:
             indices = np.array([self._whole_number(first, "This index (0 is the first)", -length, length - 1) % length])
@@ -160,7 +167,7 @@ class _Binder:
                 call.place, f"{call.text} can describe a column, but {name} is not one: parameters are continuous."
             )
         if statement.size and (column := self._column(statement.size)):
-            length = len(self._categories(column)[0])
+            length = len(self._levels.setdefault(name, self._categories(column)[0]))
         elif statement.size:
             length = self._whole_number(statement.size, "The length", 1, MOST_PARAMETERS)
         if (wanted := self._common_length(place, arguments)) not in (1, length):

@@ -45,6 +45,11 @@ class Request:
     prior_width: float = 1.0
     reading: ChainReading | None = None
 
+    def __post_init__(self) -> None:
+        """A session file gives lists where there were tuples."""
+        options = {name: tuple(value) if isinstance(value, list) else value for name, value in self.options.items()}
+        object.__setattr__(self, "options", options)
+
     @property
     def is_regression(self) -> bool:
         return self.roles is not None

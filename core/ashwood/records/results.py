@@ -151,5 +151,7 @@ class EvidenceResult:
     curves: dict[str, Curve] = field(default_factory=dict)
     observations: str = ""  # A digest of the observed values; empty where the model does not name them.
     rows: str = ""  # A digest of which rows of which table were used.
+    columns: tuple[str, ...] = ()  # Those that the model uses.
+    observed: tuple[str, ...] = ()  # Those that it names as observed.
     normalized: bool = True
     suggested: dict[str, Any] = field(default_factory=dict)  # Changes to a chain's reading that would mend it.

@@ -68,7 +68,8 @@ def factorise(values: "pd.Series[Any]") -> Text:
 def _as_text(text: Text) -> Text:
     """Strip padding, merge what is then equal, and sort the levels."""
     stripped = pd.Series(text.levels, dtype="str").str.strip()
-    codes, levels = pd.factorize(stripped.mask(stripped.str.lower().isin(MISSING)), sort=True)
+    missing = MISSING - {"-", "–"} if (stripped == "+").any() else MISSING  # Beside a plus, a minus is a category.
+    codes, levels = pd.factorize(stripped.mask(stripped.str.lower().isin(missing)), sort=True)
     return Text(np.append(codes, -1).astype(np.int32)[text.codes], levels.tolist())
 
 

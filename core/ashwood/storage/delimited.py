@@ -21,13 +21,13 @@ from ashwood.storage.layout import Layout, find_layout
 from ashwood.storage.limits import check_size
 from ashwood.storage.numbers import is_missing
 from ashwood.storage.pieces import WIDE, Piece, RaggedError, parse, parse_file, parse_wide
+from ashwood.storage.summaries import without_summaries
 from ashwood.storage.text_source import TextSource
 
-Parsed: TypeAlias = tuple[list[tuple[Indices, NDArray[Any]]], pd.DataFrame, list[str]]  # Blocks, text columns, notes.
+Parsed: TypeAlias = tuple[list[tuple[Indices, NDArray[Any]]], pd.DataFrame]  # Blocks, and text columns.
 PIECE_BYTES, MOST_AT_ONCE = 2**21, 2**29
 ROWS_IN_A_WIDE_PIECE = 1000  # Where each of many columns must be parsed on its own.
 WORKERS = min(os.cpu_count() or 1, 8)
-SUMMARY_ROW = re.compile(r"(?i)\s*(grand )?(totals?|sum(me)?|gesamt|mean|average)\s*:?\s*")
 
 
 def _data_pieces(source: TextSource, size: int, first_line: int) -> Iterator[tuple[bytes, bool]]:
@@ -107,17 +107,6 @@ def _head(source: TextSource) -> list[str]:
     return lines
 
 
-def _drop_summary_row(pieces: list[Piece], texts: set[int]) -> list[str]:
-    """A last row that is labelled Total is no observation."""
-    last = pieces[-1]
-    if 0 not in texts or not SUMMARY_ROW.fullmatch(label := str(last.texts.iloc[-1, 0])):
-        return []
-    if sum(int((piece.texts.iloc[:, 0] == label).sum()) for piece in pieces) > 1:
-        return []
-    pieces[-1] = last._replace(rows=last.rows - 1, numbers=last.numbers[:-1], texts=last.texts.iloc[:-1])
-    return [f"The last row, labelled {label.strip()}, was left out."]
-
-
 def _in_pieces(source: TextSource, layout: Layout, texts: set[int], report: Callable[[float], None]) -> Parsed:
     pieces = _parse_all(source, layout, texts, report)
     if surprises := set().union(*(piece.surprises for piece in pieces)):
@@ -125,13 +114,12 @@ def _in_pieces(source: TextSource, layout: Layout, texts: set[int], report: Call
         pieces = _parse_all(source, layout, texts, report)
     if not pieces:
         raise InputError("The file has a header but no rows of data.")
-    notes = _drop_summary_row(pieces, texts)
     positions = np.setdiff1d(np.arange(len(layout.names)), list(texts))
     whole = np.all([piece.whole for piece in pieces], axis=0)
     numeric = [
         (positions[chosen], _stack(pieces, chosen, chosen is whole)) for chosen in (whole, ~whole) if chosen.any()
     ]
-    return numeric, pd.concat([piece.texts for piece in pieces]) if texts else pd.DataFrame(), notes
+    return numeric, pd.concat([piece.texts for piece in pieces]) if texts else pd.DataFrame()
 
 
 def _at_once(source: TextSource, layout: Layout, texts: set[int]) -> Parsed | None:
@@ -143,7 +131,7 @@ def _at_once(source: TextSource, layout: Layout, texts: set[int]) -> Parsed | No
         and layout.first_line <= 2
     )
     frame = parse_file(source.plain, layout, texts) if suits and source.plain else None
-    if frame is None or SUMMARY_ROW.fullmatch(str(frame.iloc[-1, 0])):
+    if frame is None:
         return None
     blocks = {index: frame[index].to_numpy()[:, None] for index in range(len(layout.names)) if index not in texts}
     for block in blocks.values():
@@ -151,7 +139,7 @@ def _at_once(source: TextSource, layout: Layout, texts: set[int]) -> Parsed | No
     numeric = [
         (np.array([index]), to_bytes(block) if whole_columns(block)[0] else block) for index, block in blocks.items()
     ]
-    return numeric, frame[sorted(texts)], []
+    return numeric, frame[sorted(texts)]
 
 
 def read_delimited(origin: Path | bytes, settings: ImportSettings, report: Callable[[float], None]) -> Table:
@@ -161,7 +149,9 @@ def read_delimited(origin: Path | bytes, settings: ImportSettings, report: Calla
     line_bytes = np.mean([sum(map(len, row.cells)) + len(row.cells) for row in layout.rows[:8]])
     check_size(int(source.size / line_bytes), len(layout.names), 2 if line_bytes < 3 * len(layout.names) else 16)
     texts = _text_columns(layout)
-    numeric, strings, notes = _at_once(source, layout, texts) or _in_pieces(source, layout, texts, report)
+    numeric, strings, notes = without_summaries(
+        *_at_once(source, layout, texts) or _in_pieces(source, layout, texts, report)
+    )
     decimal = layout.settings.decimal if layout.decimal_proven else None
     table = build_table(
         layout.names,

@@ -12,12 +12,15 @@ from ashwood.api import ImportSettings, InputError
 from ashwood.storage.numbers import Decimal, decimal_evidence, is_missing, is_number
 
 SEPARATORS: dict[Any, str] = {"tab": "\t", "semicolon": ";", "bar": "|", "comma": ",", "spaces": " "}
+CENSORED = re.compile(r"\s*([<>≤≥]|#\S+[!?]|(?i:b[dq]l|l?lo[dq])\b)")  # A reading that is no number, and no unit.
+YEAR = re.compile(r"\s*(18|19|20|21)\d\d\s*")
 SAMPLE_ROWS, SAMPLE_CELLS = 60, 120
 
 
 class Row(NamedTuple):
     line: int  # Where it starts, from 1.
     cells: list[str]
+    hash_labels: bool = False  # In this file, a first cell such as #3 names a row.
 
     @property
     def used(self) -> int:
@@ -25,7 +28,13 @@ class Row(NamedTuple):
         return next((len(self.cells) - back for back, cell in enumerate(reversed(self.cells)) if cell.strip()), 0)
 
     @property
+    def has_hash_label(self) -> bool:
+        return len(self.cells) > 1 and bool(re.fullmatch(r"#[\w-]+", self.cells[0])) and bool(self.numbers)
+
+    @property
     def is_comment(self) -> bool:
+        if self.hash_labels and self.has_hash_label:
+            return False
         return bool(re.match(r"\s*(#(?![A-Z/]+[0!?]*$)|//|%\s)", self.cells[0]))  # But #N/A is a value.
 
     @property
@@ -103,7 +112,8 @@ def _looks_like_units(row: Row, below: list[Row]) -> bool:
         if any(is_number(r.cells[index]) for r in below if index < len(r.cells))
     ]
     words = [cell for cell in numeric if not is_missing(cell) and cell.strip() != "1"]
-    return (bool(words) and not any(map(is_number, words))) or all(cell.strip() in "-–" for cell in row.cells)
+    readings = any(is_number(word) or CENSORED.match(word) for word in words)
+    return (bool(words) and not readings) or all(cell.strip() in "-–" for cell in row.cells)
 
 
 def _is_header(row: Row, below: list[Row]) -> bool:
@@ -114,8 +124,13 @@ def _is_header(row: Row, below: list[Row]) -> bool:
         cell for cell, column in pairs if not is_number(cell) and not is_missing(cell) and all(map(is_number, column))
     ]
     labels = [cell.strip() for cell in row.sample if is_number(cell)]
+    years = (
+        len(labels) > 1
+        and all(map(YEAR.fullmatch, labels))
+        and not any(all(map(YEAR.fullmatch, column)) for _, column in pairs)
+    )
     counting = len(labels) > 2 and labels == [str(index) for index in range(len(labels))]
-    return len(set(labels)) == len(labels) and (bool(worded) or counting)
+    return len(set(labels)) == len(labels) and (bool(worded) or counting or years)
 
 
 def _find_header(rows: list[Row], separator: str, settings: ImportSettings) -> tuple[Row | None, list[Row]]:
@@ -217,6 +232,9 @@ def find_layout(lines: list[str], settings: ImportSettings) -> Layout:
         raise InputError("The file is empty.")
     if separator in ", " and not settings.separator and _score(rows, separator) == 0.9:
         kind, separator, rows = "tab", "\t", _sample(lines, "\t")
+    # Where other rows begin with a number, #3 is a row that was commented out.
+    if not any(is_number(row.cells[0]) for row in rows if not row.is_comment) and separator != " ":
+        rows = [row._replace(hash_labels=True) for row in rows]
     fields = _typical_fields(rows)
     header, below = _find_header(rows, separator, settings)
     has_units = settings.units_row

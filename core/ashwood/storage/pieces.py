@@ -15,7 +15,7 @@ from ashwood.storage.building import to_bytes, whole_columns
 from ashwood.storage.layout import SEPARATORS, Layout, Row, split_rows
 from ashwood.storage.numbers import MISSING
 
-COMMON_MISSING = sorted({*MISSING, "NA", "N/A", "NaN", "NULL", "#N/A"})
+COMMON_MISSING = sorted({*MISSING - {"-", "–"}, "NA", "N/A", "NaN", "NULL", "#N/A"})
 WIDE, MOST_LEADING = 300, 50  # Columns.
 
 
@@ -34,9 +34,11 @@ class RaggedError(Exception):
 def _tidy(piece: bytes, layout: Layout, is_last: bool) -> bytes:
     """Without comments, blank rows, trailing separators or a footer, and with every row checked for its length."""
     separator, width = SEPARATORS[layout.settings.separator], len(layout.names)
-    rows = [
-        row for row in split_rows(io.StringIO(piece.decode()), separator) if not row.is_comment or _is_data(row, width)
-    ]
+    found = (
+        row._replace(hash_labels=layout.rows[0].hash_labels)
+        for row in split_rows(io.StringIO(piece.decode()), separator)
+    )
+    rows = [row for row in found if not row.is_comment]
 
     def is_note(row: Row) -> bool:
         return not row.numbers and row.used == 1 and width > 1
@@ -53,16 +55,6 @@ def _tidy(piece: bytes, layout: Layout, is_last: bool) -> bytes:
         ]:  # A repeated header.
             writer.writerow(row.cells[:width])
     return out.getvalue().encode()
-
-
-def _is_data(row: Row, width: int) -> bool:
-    """A row whose label merely begins with #."""
-    return (
-        row.used == width > 1
-        and 2 * row.numbers >= width - 1
-        and bool(re.match(r"#[\w-]+$", row.cells[0]))
-        and not row.cells[0][1:].isdigit()
-    )
 
 
 def _frame(piece: bytes | Path, separator: str, layout: Layout, texts: set[int], **more: Any) -> pd.DataFrame:

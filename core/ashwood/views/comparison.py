@@ -37,7 +37,14 @@ def _same_observations(one: Compared, other: Compared) -> bool:
         return True  # Draws do not say what was observed.
     if one.result.observations and other.result.observations:
         return one.result.observations == other.result.observations
-    return one.result.rows == other.result.rows
+    # A model that is written with loglik does not say what was observed, but it must at least use those columns.
+    used = [set(row.result.columns) for row in (one, other)]
+    shared = used[0] & used[1]
+    return (
+        one.result.rows == other.result.rows
+        and {*one.result.observed, *other.result.observed} <= shared
+        and bool(shared or not any(used))
+    )
 
 
 def _words(ln_b: float, error: float, best: str) -> str:

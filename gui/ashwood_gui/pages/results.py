@@ -5,7 +5,7 @@ from dataclasses import replace
 from PySide6.QtCore import Qt
 from PySide6.QtWidgets import QSplitter, QStackedWidget
 
-from ashwood.engine.files import mended
+from ashwood.engine.sessions import changed_reading
 from ashwood.engine.workspace import out_of_date
 from ashwood.records.requests import ModelText
 from ashwood.records.session import Run
@@ -142,8 +142,9 @@ class ResultsPage(Page):
     def _mend(self) -> None:
         run = self._runs[0]
         data = self.hub.session.tables[run.request.table]
-        assert run.evidence and data.reading
-        data = replace(data, reading=mended(data.reading, run.evidence.suggested))
+        if not (run.evidence and data.reading and data.table):
+            return self.hub.complain("This copy of the session does not hold the draws.")
+        data = replace(data, reading=changed_reading(data.table, data.reading, run.evidence.suggested))
         self.hub.workspace.put(data)
         self.hub.attempt(lambda: launching.run(self.hub, [launching.about(data, run.request)]))
 

@@ -46,7 +46,7 @@ class SheetArea(QWidget):
         self.view.rows.odds_edited.connect(self._set_odds, Qt.ConnectionType.QueuedConnection)
         QShortcut(QKeySequence.StandardKey.Copy, self.view, self.copy, context=Qt.ShortcutContext.WidgetShortcut)
         save = button("Export…", self.export, "Save this table as CSV, LaTeX or Markdown.")
-        layout = stack(row(self.tabs, None, self._owner, self.filter, save), self.view, grows=self.view)
+        layout = stack(row(self.tabs, self._owner, self.filter, save, grows=self.tabs), self.view, grows=self.view)
         layout.setSpacing(2)
         self.setLayout(layout)
 
