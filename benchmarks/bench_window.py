@@ -1,10 +1,12 @@
 """The real window: start-up, live plots and stalls. It uses the screen if there is one, and else draws offscreen."""
 
+import gc
 import os
 import subprocess
 import sys
 import tempfile
 import time
+from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
@@ -26,13 +28,19 @@ main([])
 """
 
 
-def watch(window, act, until=None):
+def watch(window, act, until=None, interval=5):
     """Seconds until the work ends, and the gaps in milliseconds between ticks of a 5 ms timer."""
     from PySide6.QtCore import QEventLoop, Qt, QTimer
 
-    ticks, loop, timer = [time.perf_counter()], QEventLoop(), QTimer(interval=5, timerType=Qt.TimerType.PreciseTimer)
+    ticks, loop, timer = (
+        [time.perf_counter()],
+        QEventLoop(),
+        QTimer(interval=interval, timerType=Qt.TimerType.PreciseTimer),
+    )
     done = until or (lambda: window.hub.tasks.idle)
-    timer.timeout.connect(lambda: (ticks.append(time.perf_counter()), len(ticks) > 3 and done() and loop.quit()))
+    timer.timeout.connect(
+        lambda: (ticks.append(time.perf_counter()), ticks[-1] - ticks[0] > 0.015 and done() and loop.quit())
+    )
     timer.start()
     act()
     loop.exec()
@@ -79,23 +87,18 @@ def live(window):
     )
     for request in requests:
         data, trials = hub.session.tables[request.table], []
-        for _ in range(4):  # The first compiles. A fresh table object forgets the work on X.
-            hub.workspace.put(
-                data := DataSet(
-                    data.id,
-                    data.name,
-                    type(data.table)(data.table.names, data.table.blocks, data.table.order),
-                    data.roles,
-                )
-            )
-            copy = type(data.table)(data.table.names, data.table.blocks, data.table.order)
-            alone = Job(launching.item_for(hub, request).offer, request, copy).run().seconds
+        # The first compiles. The last measures stalls, since so quick a timer itself slows the run.
+        for interval in (100, 100, 100, 100, 5):
+            # A fresh table forgets the work on X.
+            hub.workspace.put(data := replace(data, table=replace(data.table)))
+            alone = Job(launching.item_for(hub, request).offer, request, replace(data.table)).run().seconds
+            gc.collect(0)  # So that both runs find the same memory free.
             frames.clear()
-            _, gaps = watch(window, lambda: launching.run(hub, [request]))  # noqa: B023
+            _, gaps = watch(window, lambda: launching.run(hub, [request]), interval=interval)  # noqa: B023
             trials.append((hub.selected_runs[0].seconds, alone, len(frames), gaps))
             hub.delete(hub.selection)
-        seconds, alone, count = np.median([trial[:3] for trial in trials[1:]], axis=0)
-        stall = np.percentile(np.concatenate([trial[3] for trial in trials[1:]]), 99)
+        seconds, alone, count = np.median([trial[:3] for trial in trials[1:-1]], axis=0)
+        stall = np.percentile(trials[-1][3], 99)
         row(request.method, data.name, seconds, alone, seconds / alone, count / seconds, stall)
 
 

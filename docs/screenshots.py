@@ -4,7 +4,7 @@ import os
 import tempfile
 from pathlib import Path
 
-from PySide6.QtTest import QTest
+from PySide6.QtCore import QEventLoop, QTimer
 from PySide6.QtWidgets import QApplication
 
 from ashwood_gui import application
@@ -15,6 +15,12 @@ PICTURES = {
 }
 
 
+def pause(milliseconds):
+    loop = QEventLoop()
+    QTimer.singleShot(milliseconds, loop.quit)
+    loop.exec()
+
+
 def main():
     application.prepare(QApplication(["ashwood", "-platform", "offscreen"]))
     for name, (example, look) in PICTURES.items():
@@ -23,10 +29,10 @@ def main():
         window.apply_theme(look)
         for act in (window.menus.actions[example].trigger, window.example_bar.run.click):
             act()
-            QTest.qWait(200)
+            pause(200)
             while not window.hub.tasks.idle:
-                QTest.qWait(50)
-        QTest.qWait(300)
+                pause(50)
+        pause(300)
         window.grab().save(str(Path(__file__).with_name(f"{name}.png")))
         window.documents.close()
         window.hide()

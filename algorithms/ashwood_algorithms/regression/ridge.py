@@ -20,7 +20,7 @@ MOST_SIGNAL_TO_NOISE = 1000.0  # Beyond this, the residual variance of wide nois
 def slabs(X: Design) -> Iterator[Indices]:
     """Ranges of columns that are small enough to copy and large enough for fast matrix products."""
     n, p = X.shape
-    width = max(SLAB_CELLS // n, 64)
+    width = max(min(SLAB_CELLS // n, p // 16), 64)
     return (np.arange(start, min(start + width, p)) for start in range(0, p, width))
 
 
@@ -55,14 +55,19 @@ class Spectrum:
 def spectrum(X: Design) -> Spectrum:
     def decompose() -> Spectrum:
         n, p = X.shape
-        gram, wide = np.zeros((min(n, p), min(n, p))), n <= p
-        whole = [(np.arange(p), X.dense())] if isinstance(X, DenseDesign) else None
-        for columns, block in whole or ((indices, X.columns(indices)) for indices in slabs(X)):
-            if wide:
-                gram += block @ block.T
-            else:
-                gram[:, columns] = X.transposed_times(block)
+        wide = n <= p
+        if isinstance(X, DenseDesign):
+            gram = X.dense() @ X.dense().T if wide else X.dense().T @ X.dense()
+        else:
+            gram = np.zeros((min(n, p), min(n, p)))
+            for columns in slabs(X):
+                block = X.columns(columns)
+                if wide:
+                    gram += block @ block.T
+                else:
+                    gram[:, columns] = X.transposed_times(block)
         values, vectors = np.linalg.eigh(gram)
+        del gram
         first = int(np.searchsorted(values, values[-1] * len(values) * np.finfo(float).eps))
         return Spectrum(values[first:], np.ascontiguousarray(vectors[:, first:]), wide)
 

@@ -125,11 +125,14 @@ def _search(gram: Matrix, given: int, dof: int, penalty: float, sigma2: float, m
 
 def _useful_pair(gram: Matrix, picked: Indices, problem: Problem, penalty: float) -> Indices:
     """Two alike columns whose difference matters, though neither does alone. Empty if there are none."""
-    left = gram - gram[picked].T @ np.linalg.solve(gram[np.ix_(picked, picked)], gram[picked])
+    left = gram[picked].T @ -np.linalg.solve(gram[np.ix_(picked, picked)], gram[picked])
+    left += gram
     norms, rss = np.diag(left)[:-1], left[-1, -1]
     unit = np.where(norms > 1e-9 * np.diag(gram)[:-1], norms, np.inf) ** -0.5
-    scores, correlations = left[-1, :-1] * unit, left[:-1, :-1] * unit * unit[:, None]
-    first, second = np.nonzero(np.abs(correlations) > 0.7)
+    scores, correlations = left[-1, :-1] * unit, left[:-1, :-1]
+    correlations *= unit
+    correlations *= unit[:, None]
+    first, second = np.nonzero(np.triu((correlations > 0.7) | (correlations < -0.7), 1))
     r = correlations[first, second]
     gains = scores[first] ** 2 + (scores[second] - r * scores[first]) ** 2 / np.where(
         r * r < 1 - 1e-8, 1 - r * r, np.inf

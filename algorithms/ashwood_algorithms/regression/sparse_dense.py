@@ -109,24 +109,26 @@ def fit_sparse_dense(data: RegressionData, tolerance: float, limit: int) -> Step
     candidates = _candidates(problem, sparse, rotated, taus[-2])
     columns = rotated.spectrum.rotate_columns(X, candidates)
     pure_ridge = rotated.objective(*rotated.empirical_bayes(problem.sigma2))
-    trials: list[Trial] = []
+    best: Trial | None = None
+    objectives: list[float] = []
     for index, tau in enumerate(taus):
         whitened = _whiten(problem, rotated, columns, tau)
         state = mr_ash.start(whitened)
         for _ in mr_ash.converge(whitened, state, tolerance, limit):
             yield Progress(stage="Adding a dense part", fraction=0.5 + 0.4 * index / len(taus))
         objective = state.objective + 0.5 * float(np.log1p(tau * rotated.spectrum.values).sum())
-        trials.append(Trial(tau, whitened, state, objective))
-        lowest = min(sparse.objective, *(trial.objective for trial in trials))
+        best = best if best and best.objective <= objective else Trial(tau, whitened, state, objective)
+        objectives.append(objective)
+        lowest = min(sparse.objective, best.objective)
         yield Progress(sparse.sweeps + index + 1, lowest)
-        if min(objective, pure_ridge) > lowest + HOPELESS and index and objective > trials[-2].objective:
+        if min(objective, pure_ridge) > lowest + HOPELESS and index and objective > objectives[-2]:
             break
 
-    best = min(trials, key=lambda trial: trial.objective)
+    assert best
     gain = sparse.objective - best.objective
     share = float(special.expit(gain))
     mean = (1 - share) * sparse.b + share * _total_effect(problem, rotated, candidates, best)
-    iterations = sparse.sweeps + len(trials) + 1
+    iterations = sparse.sweeps + len(objectives) + 1
     yield Progress(iterations, lowest, mean, stage="Sharing out the effects")
     fit = None if gain > DECISIVE else (yield from summary.summarise(data, problem, sparse))
     if fit is None or (gain > SUGGESTIVE and (fit.values[summary.BACKGROUND] > 2 or not fit.credible_sets)):

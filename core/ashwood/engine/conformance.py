@@ -16,7 +16,7 @@ from ashwood.records.session import Run
 EFFECTS = np.array([3.0, 0.0, -2.0, 0.0, 0.0])
 MODEL = ModelText("check", "check", "x[2] ~ Normal(0, 2)\nloglik += -0.5*sum((x - 1)^2)")
 LN_Z = -np.log(5) - 0.2
-LONGEST_SILENCE, LONGEST_RUN = 5.0, 120.0
+LONGEST_RUN = 120.0
 
 
 class Check(NamedTuple):
