@@ -1,6 +1,7 @@
 """Reading tables beside pandas, and sessions beside their CSV and a plain h5py write."""
 
 import tempfile
+from functools import partial
 from pathlib import Path
 
 import h5py
@@ -17,12 +18,12 @@ from measuring import SEED, apart, heading, peak_bytes, row, timed
 TABLES = [("genotypes", 1000, 20_000), ("genotypes", 1000, 2000), ("numbers", 1_000_000, 20), ("numbers", 100_000, 20)]
 
 
-def load(path, with_pandas):
+def peak_megabytes(path, with_pandas):
     read = pd.read_csv if with_pandas else ashwood.read_table
     read(Path(path).with_name("small.csv"))
     before = peak_bytes()
     read(path)
-    return (peak_bytes() - before) / 1e6, timed(lambda: read(path), 3)[0]
+    return (peak_bytes() - before) / 1e6
 
 
 def plain_write(table, path):
@@ -39,7 +40,9 @@ def main():
         heading("Reading a CSV", "Table", "Seconds", "pandas.read_csv", "Ratio", "Peak MB", "pandas' peak MB")
         for kind, n, p in TABLES:
             write_table(path := folder / f"{n}x{p}.csv", kind, n, p, rng)
-            (memory, seconds), (their_memory, theirs) = (apart(load, str(path), flag) for flag in (False, True))
+            memory, their_memory = (apart(peak_megabytes, str(path), flag) for flag in (False, True))
+            turns = [[timed(partial(read, path))[0] for read in (ashwood.read_table, pd.read_csv)] for _ in range(7)]
+            seconds, theirs = np.median(turns, axis=0)
             row(f"{kind}, {n:,} x {p:,}", seconds, theirs, seconds / theirs, memory, their_memory)
 
         heading("A session of 1,000 x 20,000 genotypes and ten runs", "Step", "Seconds")

@@ -25,7 +25,8 @@ def commands(folder, rng):
     row("Python alone", timed(lambda: subprocess.run([sys.executable, "-c", ""]), 5)[0])
     for name, words in {
         "--help": ["--help"],
-        "fit, diabetes": ["fit", DIABETES, "--response", "y", "--save", folder / "s.h5"],
+        "fit, diabetes": ["fit", DIABETES, "--response", "y"],
+        "fit, diabetes, --save": ["fit", DIABETES, "--response", "y", "--save", folder / "s.h5"],
         "fit, 1,000 x 20,000, --json": ["fit", wide, "--response", "y", "--json"],
         "evidence, radiata": ["evidence", "--model-text", problems.radiata("density"), "--data", PINES],
         "show": ["show", folder / "s.h5"],

@@ -1,5 +1,7 @@
 """The `ashwood` command."""
 
+import atexit
+import gc
 import io
 import os
 import signal
@@ -43,8 +45,11 @@ def main(words: Sequence[str] | None = None) -> int:
     for stream in (sys.stdout, sys.stderr):
         if isinstance(stream, io.TextIOWrapper):
             stream.reconfigure(errors="backslashreplace")
-    if words is None:  # A batch system's kill then tidies up as Ctrl-C does.
-        signal.signal(signal.SIGTERM, signal.default_int_handler)
+    if words is None:  # The process is ours.
+        signal.signal(signal.SIGTERM, signal.default_int_handler)  # A batch system's kill tidies up as Ctrl-C does.
+        # Looking for cycles among the libraries' objects, as they load and again at exit, is a fifth of a short run.
+        gc.set_threshold(50_000)
+        atexit.register(gc.freeze)
     try:
         status = _dispatch(list(sys.argv[1:] if words is None else words))
         sys.stdout.flush()
