@@ -231,3 +231,10 @@ def test_which_rows_are_data(content, rows, note, tmp_path):
 
 def test_plus_and_minus_are_categories(tmp_path):
     assert ashwood.read_table(write(tmp_path, "t.csv", "y,er\n1,+\n2,-\n3,\n4,-\n")).levels == {"er": ("+", "-")}
+
+
+def test_a_title_with_as_many_words_as_there_are_columns(tmp_path):
+    assert ashwood.read_table(write(tmp_path, "t.txt", 'A title\n"a 0"\t"a 1"\n1\t2\n3\t4\n5\t6\n')).names == (
+        "a 0",
+        "a 1",
+    )

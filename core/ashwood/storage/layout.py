@@ -226,6 +226,10 @@ def find_layout(lines: list[str], settings: ImportSettings) -> Layout:
         lines = ["\n", *lines[1:]]
     present = [name for name, mark in SEPARATORS.items() if name == "comma" or any(mark in line for line in lines)]
     samples = {name: _sample(lines, SEPARATORS[name]) for name in ([kind] if kind else present)}
+    # Spaces include tabs. Where both give the same columns, only a title of several words could favour spaces.
+    both = [_typical_fields(samples[name]) for name in ("tab", "spaces") if samples.get(name)]
+    if len(both) == 2 and both[0] == both[1] > 1:
+        del samples["spaces"]
     kind = max(samples, key=lambda name: _score(samples[name], SEPARATORS[name]))
     rows, separator = samples[kind], SEPARATORS[kind]
     if not rows:
