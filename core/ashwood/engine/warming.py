@@ -35,7 +35,7 @@ def warm_up(registry: Registry) -> Steps[None]:
         load([name])
         yield Progress()
     rng = np.random.default_rng(0)
-    for p in (4, 60):  # Few predictors take another road than many.
+    for p in (4, 80):  # Few predictors take another road than many.
         X = np.asfortranarray(rng.standard_normal((40, p + 1)))
         X[:, 0] += 2 * X[:, 1]
         table = Table(tuple(map(str, range(p + 1))), (X,), np.arange(p + 1))

@@ -36,9 +36,8 @@ class Workspace:
 
     def reset(self, session: Session, path: Path | None = None, on_disk: Stamp = None, saved: bool = True) -> None:
         self.path, self._on_disk, self._saved = path, on_disk, session if saved else None
-        self.origins: dict[
-            str, Path | bytes
-        ] = {}  # The files or pasted cells that tables came from. They are never saved.
+        # The files or pasted cells that tables came from. They are never saved.
+        self.origins: dict[str, Path | bytes] = {}
         self._deleted: list[tuple[Session, list[str]]] = []
         self.change(session)
 

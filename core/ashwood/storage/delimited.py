@@ -15,16 +15,16 @@ import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
-from ashwood.api import MISSING_WHOLE, ImportSettings, Indices, InputError, Table
+from ashwood.api import MISSING_WHOLE, ImportSettings, InputError, Table
 from ashwood.storage.building import build_table, factorise, tidy_names, to_bytes, wanted_types, whole_columns
 from ashwood.storage.layout import Layout, find_layout
 from ashwood.storage.limits import check_size
 from ashwood.storage.numbers import is_missing
 from ashwood.storage.pieces import WIDE, Piece, RaggedError, parse, parse_file, parse_wide
-from ashwood.storage.summaries import without_summaries
+from ashwood.storage.summaries import Blocks, without_summaries
 from ashwood.storage.text_source import TextSource
 
-Parsed: TypeAlias = tuple[list[tuple[Indices, NDArray[Any]]], pd.DataFrame]  # Blocks, and text columns.
+Parsed: TypeAlias = tuple[Blocks, pd.DataFrame]  # Blocks, and text columns.
 PIECE_BYTES, MOST_AT_ONCE = 2**21, 2**29
 ROWS_IN_A_WIDE_PIECE = 1000  # Where each of many columns must be parsed on its own.
 WORKERS = min(os.cpu_count() or 1, 8)
@@ -124,13 +124,8 @@ def _in_pieces(source: TextSource, layout: Layout, texts: set[int], report: Call
 
 def _at_once(source: TextSource, layout: Layout, texts: set[int]) -> Parsed | None:
     """For a plain, narrow file that takes a second or two at most. Each column is a block of its own."""
-    suits = (
-        source.plain
-        and len(layout.names) < WIDE
-        and PIECE_BYTES < source.size < MOST_AT_ONCE
-        and layout.first_line <= 2
-    )
-    frame = parse_file(source.plain, layout, texts) if suits and source.plain else None
+    suits = len(layout.names) < WIDE and PIECE_BYTES < source.size < MOST_AT_ONCE and layout.first_line <= 2
+    frame = parse_file(path, layout, texts) if suits and (path := source.plain) else None
     if frame is None:
         return None
     blocks = {index: frame[index].to_numpy()[:, None] for index in range(len(layout.names)) if index not in texts}
