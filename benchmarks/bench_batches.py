@@ -75,6 +75,6 @@ def main():
             genotypes = (rng.integers(0, 2, (p, n), np.int8) + rng.integers(0, 2, (p, n), np.int8)).T
             y, ids = genotypes[:, :20].sum(axis=1) * 0.3 + rng.standard_normal(n), [f"p{i}" for i in range(n)]
             bed_reader.to_bed(Path(folder) / "g.bed", genotypes, {"iid": ids})
-            (Path(folder) / "trait.csv").write_text("IID,y\n" + "".join(map("{},{}\n".format, ids, y)))
+            (Path(folder) / "trait.csv").write_text("IID,y\n" + "".join(map("{},{}\n".format, ids, y, strict=True)))
             for solver in ("mr-ash", "auto"):
                 row(f"{n:,} x {p:,}", solver, *apart(from_bed, folder, solver))

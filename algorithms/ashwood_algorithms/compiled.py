@@ -1,14 +1,12 @@
 """The one way in which loops are compiled."""
 
 from collections.abc import Callable
-from typing import Any, TypeVar, cast
+from typing import Any, cast
 
 import numba
 
-Function = TypeVar("Function", bound=Callable[..., Any])
 
-
-def compiled(function: Function) -> Function:
+def compiled[Function: Callable[..., Any]](function: Function) -> Function:
     """Compile without the GIL, so that the window stays live, and keep the result on disk.
 
     Sums may be reordered, which lets them vectorise; NaN and infinity keep their meaning. numba's cache does not

@@ -16,8 +16,8 @@ from ashwood.views.comparison import model_key
 from ashwood_gui.runner import Runner
 from ashwood_gui.tasks import Tasks
 
-Subject = ModelText | DataSet  # What has an evidence: a model, or a table of draws.
-Remedy = tuple[str, Callable[[], object]]  # A button's text and its action.
+type Subject = ModelText | DataSet  # What has an evidence: a model, or a table of draws.
+type Remedy = tuple[str, Callable[[], object]]  # A button's text and its action.
 
 
 class Hub(QObject):

@@ -34,7 +34,7 @@ Select several runs (Ctrl-click) to lay them over each other, or several methods
 
 
 class Menus:
-    def __init__(self, window: "Window") -> None:
+    def __init__(self, window: Window) -> None:
         self._window, self._hub = window, window.hub
         self.actions: dict[str, QAction] = {}  # By text.
         for title, fill in (

@@ -24,7 +24,7 @@ KINDS = (
     "*.hdf5 *.nc *.npz)"
     ";;All files (*)"
 )
-Origin = Path | bytes
+type Origin = Path | bytes
 
 
 def _name(origin: Origin) -> str:

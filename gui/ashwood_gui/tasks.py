@@ -6,7 +6,7 @@ import traceback
 from collections.abc import Callable, Sequence
 from concurrent.futures import Future, wait
 from dataclasses import dataclass, field
-from typing import Any, TypeVar
+from typing import Any
 
 from PySide6.QtCore import QObject, Qt, QTimer, Signal
 
@@ -14,7 +14,6 @@ from ashwood.api import InputError, Progress
 from ashwood.engine import warming
 from ashwood.engine.executors import StoppedError
 
-Result = TypeVar("Result")
 POLL_MILLISECONDS = 20
 
 
@@ -41,7 +40,7 @@ class Task:
         self.stage = progress.stage or self.stage
         self.report(progress.fraction)
 
-    def on_window_thread(self, call: Callable[[], Result]) -> Result:
+    def on_window_thread[Result](self, call: Callable[[], Result]) -> Result:
         """For the work to call, where it needs Qt."""
         answer: Future[Result] = Future()
         self.errand = call, answer
@@ -88,7 +87,7 @@ class Tasks(QObject):
     def idle(self) -> bool:
         return not self._threads
 
-    def start(
+    def start[Result](
         self,
         work: Callable[[Task], Result],
         done: Callable[[Result], object] = lambda _: None,

@@ -80,7 +80,7 @@ class ParallelOptions(FixedPriorOptions):
     null_biased: bool = option(True, "Favour the point mass at zero, as ash does by default.", advanced=True)
 
 
-def fixed_setting(data: RegressionData, options: RidgeOptions) -> "Setting":
+def fixed_setting(data: RegressionData, options: RidgeOptions) -> Setting:
     from ashwood_algorithms.regression import notebook, ridge
 
     sigma = data.known_sigma if options.sigma is None else options.sigma / data.y_scale
@@ -89,13 +89,13 @@ def fixed_setting(data: RegressionData, options: RidgeOptions) -> "Setting":
     return notebook.Setting(data.X, data.y, data.dof, float(sigma), options.prior_sd)
 
 
-def _exact(setting: "Setting") -> Vector:
+def _exact(setting: Setting) -> Vector:
     from ashwood_algorithms.regression import ridge
 
     return ridge.rotate(setting.X, setting.y, setting.dof).mean(setting.X, (setting.prior_sd / setting.sigma) ** 2)
 
 
-def normal_fit(setting: "Setting", mean: Vector, objective: float) -> Fit:
+def normal_fit(setting: Setting, mean: Vector, objective: float) -> Fit:
     """Under a normal prior the posterior sds are known exactly, whatever found the mean."""
     from scipy import special
 
@@ -127,14 +127,14 @@ def fit_ridge(data: RegressionData, options: RidgeOptions) -> Steps[Fit]:
     return normal_fit(setting, mean, objective)
 
 
-def _rule(options: FixedPriorOptions, serial: bool, rescaled: bool) -> "Rule":
+def _rule(options: FixedPriorOptions, serial: bool, rescaled: bool) -> Rule:
     from ashwood_algorithms.regression.convergence import Rule
 
     tolerance, limit = (1e-3 if serial else 1e-5, 100) if options.stop == "step" else (1e-4, 5000)
     return Rule(options.stop, options.tolerance or tolerance, options.max_iterations or limit, rescaled, not serial)
 
 
-def _with_ending(fit: Fit, end: "Ending") -> Fit:
+def _with_ending(fit: Fit, end: Ending) -> Fit:
     fit = replace(fit, status=end.outcome, iterations=end.iterations)
     if end.outcome == "converged":
         return fit
@@ -144,7 +144,7 @@ def _with_ending(fit: Fit, end: "Ending") -> Fit:
     return replace(fit, sd=None, lfsr=None, pip=None, covariance=None, warnings=(warning,))
 
 
-def _run(data: RegressionData, options: FixedPriorOptions, update: "Update", rule: "Rule", learned: bool) -> Steps[Fit]:
+def _run(data: RegressionData, options: FixedPriorOptions, update: Update, rule: Rule, learned: bool) -> Steps[Fit]:
     from ashwood_algorithms.regression.convergence import iterate
     from ashwood_algorithms.regression.notebook import Iterate
 

@@ -63,6 +63,7 @@ def test_every_kind_of_run_survives_another_save(tmp_path):
 
 def arbitrary(hint, rng):
     """A value of any type that a session holds."""
+    hint = hint.__value__ if isinstance(hint, typing.TypeAliasType) else hint
     origin, arguments = typing.get_origin(hint), typing.get_args(hint)
     if hint is Table:
         numbers = np.where(rng.random((5, 2)) < 0.2, np.nan, rng.standard_normal((5, 2)))

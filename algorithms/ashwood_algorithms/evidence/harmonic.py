@@ -33,7 +33,7 @@ class Harmonic(NamedTuple):
         """ln of the estimate of Z itself, corrected to second order."""
         return float(np.log1p(self.variance) - self.ln_rho)
 
-    def ln_bayes_factor(self, other: "Harmonic") -> tuple[float, float]:
+    def ln_bayes_factor(self, other: Harmonic) -> tuple[float, float]:
         """ln of the ratio of this evidence to the other, and ln of that ratio's sd."""
         ln_ratio = other.ln_rho - self.ln_rho
         return float(ln_ratio + np.log1p(self.variance)), float(ln_ratio + np.log(self.variance + other.variance) / 2)
@@ -46,10 +46,10 @@ def statistics(log_ratios: Vector, chain: Indices, weights: Vector | None = None
     with np.errstate(all="ignore"):
         estimates = (np.bincount(chain, weights * np.exp(log_ratios - peak)) / totals)[totals > 0]
         shares = totals[totals > 0] / totals.sum()
-        rho, n = shares @ estimates, 1 / (shares @ shares)
+        rho, n = np.dot(shares, estimates), 1 / np.dot(shares, shares)
         deviations = estimates / rho - 1
-        spread = shares @ deviations**2
-        kurtosis = shares @ deviations**4 / spread**2
+        spread = np.dot(shares, deviations**2)
+        kurtosis = np.dot(shares, deviations**4) / spread**2
         variance_of_variance = spread**2 / n**3 * (kurtosis - 1 + 2 / (n - 1))
         return Harmonic(
             np.log(rho) + peak, np.log(estimates) + peak, n, spread / (n - 1), kurtosis, variance_of_variance

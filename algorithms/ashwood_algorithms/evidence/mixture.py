@@ -78,7 +78,7 @@ class Mixture(NamedTuple):
         covariance = np.atleast_2d(np.cov(points.T, aweights=weights, ddof=0))
         return cls.of(np.ones(1), np.average(points, axis=0, weights=weights)[None], cholesky(covariance[None]))
 
-    def joined(self, other: "Mixture", share: float) -> "Mixture":
+    def joined(self, other: Mixture, share: float) -> Mixture:
         weights = np.r_[(1 - share) * self.weights, share * other.weights]
         return Mixture.of(weights, np.r_[self.means, other.means], np.r_[self.factors, other.factors])
 

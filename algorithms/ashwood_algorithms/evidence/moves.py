@@ -23,7 +23,7 @@ class Cloud(NamedTuple):
     def joined(cls, clouds: list[Self]) -> Self:
         return cls(*(np.concatenate(parts) for parts in zip(*clouds, strict=True)))
 
-    def take(self, indices: Indices | slice) -> "Cloud":
+    def take(self, indices: Indices | slice) -> Cloud:
         return Cloud(self.points[indices], self.prior[indices], self.likelihood[indices])
 
     def log_density(self, beta: float = 1.0) -> Vector:

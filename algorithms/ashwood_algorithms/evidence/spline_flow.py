@@ -6,14 +6,14 @@ hold one draw to a column: the bins then lie along a short leading axis, and the
 
 from functools import partial
 from itertools import pairwise
-from typing import Any, TypeAlias
+from typing import Any
 
 import jax
 import jax.numpy as jnp
 import numpy as np
 
-Array: TypeAlias = Any
-Weights: TypeAlias = list[tuple[Array, Array]]  # A matrix and a bias for each layer of the conditioning network.
+type Array = Any
+type Weights = list[tuple[Array, Array]]  # A matrix and a bias for each layer of the conditioning network.
 
 SMALLEST = 1e-3  # Of a bin's share and of a slope.
 

@@ -1,6 +1,6 @@
 """Adaptive shrinkage (Stephens, 2017): estimate_j ~ N(b_j, se_j^2), with b_j from a learned unimodal mixture."""
 
-from typing import Literal, NamedTuple, TypeAlias
+from typing import Literal, NamedTuple
 
 import numpy as np
 from scipy import special
@@ -8,7 +8,7 @@ from scipy import special
 from ashwood.api import Matrix, Vector
 from ashwood_algorithms.regression.mixture_weights import fit_weights
 
-Family: TypeAlias = Literal["uniform", "halfuniform", "normal"]
+type Family = Literal["uniform", "halfuniform", "normal"]
 NULL_BIAS = 9.0
 LOG_ROOT_2PI = 0.5 * np.log(2 * np.pi)
 

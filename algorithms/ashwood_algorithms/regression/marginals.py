@@ -18,7 +18,7 @@ class Marginals(NamedTuple):
     background_mean: Vector
     background_variance: Vector  # Zero is a point mass.
 
-    def equalised(self, twins: Twins) -> "Marginals":
+    def equalised(self, twins: Twins) -> Marginals:
         return Marginals(
             twins.average(self.pip),
             twins.split(self.first),

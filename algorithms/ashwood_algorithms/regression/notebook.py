@@ -4,7 +4,7 @@ Each update shrinks z = b + X'r / d, whose standard error is sigma / sqrt(d).
 """
 
 from collections.abc import Callable
-from typing import NamedTuple, TypeAlias
+from typing import NamedTuple
 
 import numpy as np
 
@@ -30,7 +30,7 @@ class Setting(NamedTuple):
     prior_sd: float
 
 
-Update: TypeAlias = Callable[[Setting, Iterate], Iterate]
+type Update = Callable[[Setting, Iterate], Iterate]
 
 
 def normal_objective(setting: Setting, b: Vector, residual: Vector, prior_sd: float) -> float:

@@ -3,14 +3,13 @@
 from collections.abc import Callable, Generator, Sequence
 from contextlib import closing
 from dataclasses import dataclass, field
-from typing import TypeAlias, TypeVar
 
 import numpy as np
 from numpy.typing import NDArray
 
-Vector: TypeAlias = NDArray[np.float64]
-Matrix: TypeAlias = NDArray[np.float64]
-Indices: TypeAlias = NDArray[np.int64]
+type Vector = NDArray[np.float64]
+type Matrix = NDArray[np.float64]
+type Indices = NDArray[np.int64]
 
 
 class InputError(ValueError):
@@ -43,11 +42,10 @@ class Progress:
     stage: str = ""
 
 
-Result = TypeVar("Result")
-Steps: TypeAlias = Generator[Progress, None, Result]
+type Steps[Result] = Generator[Progress, None, Result]
 
 
-def finish(steps: Steps[Result], listen: Callable[[Progress], object] = lambda _: None) -> Result:
+def finish[Result](steps: Steps[Result], listen: Callable[[Progress], object] = lambda _: None) -> Result:
     """Run a method to its end. `listen` hears its progress, and may raise to stop it."""
     with closing(steps):
         while True:

@@ -1,13 +1,13 @@
 """What an evidence estimator receives and returns."""
 
 from dataclasses import dataclass, field
-from typing import Any, Literal, Protocol, TypeAlias
+from typing import Any, Literal, Protocol
 
 from numpy.typing import NDArray
 
 from ashwood.api.basics import Curve, Indices, Matrix, Vector
 
-Verdict: TypeAlias = Literal["reliable", "doubtful", "refused"]
+type Verdict = Literal["reliable", "doubtful", "refused"]
 
 
 class Model(Protocol):

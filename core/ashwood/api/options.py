@@ -1,12 +1,9 @@
 """How a method declares its options."""
 
 import dataclasses
-from typing import TypeVar
-
-Value = TypeVar("Value")
 
 
-def option(
+def option[Value](
     default: Value,
     help: str,
     *,

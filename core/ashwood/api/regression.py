@@ -5,14 +5,13 @@ from abc import abstractmethod
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass, field
 from functools import cached_property
-from typing import Any, Literal, Protocol, TypeAlias, TypeVar
+from typing import Any, Literal, Protocol
 
 import numpy as np
 
 from ashwood.api.basics import Curve, Indices, Matrix, Vector
 
-Outcome: TypeAlias = Literal["converged", "stalled", "limit", "cycling", "diverged"]
-Shared = TypeVar("Shared")
+type Outcome = Literal["converged", "stalled", "limit", "cycling", "diverged"]
 
 
 class Design(Protocol):
@@ -44,7 +43,7 @@ class Design(Protocol):
         """X'v, for a vector or a matrix."""
 
     @abstractmethod
-    def shared(self, key: str, compute: Callable[[], Shared]) -> Shared:
+    def shared[Shared](self, key: str, compute: Callable[[], Shared]) -> Shared:
         """Work that depends only on X, done once for all the responses and solvers that use it."""
 
     def dense(self) -> Matrix:
@@ -59,7 +58,7 @@ class SharedWork:
         self._results: dict[str, Any] = {}
         self._locks: dict[str, threading.RLock] = {}
 
-    def shared(self, key: str, compute: Callable[[], Shared]) -> Shared:
+    def shared[Shared](self, key: str, compute: Callable[[], Shared]) -> Shared:
         with self._locks.setdefault(key, threading.RLock()):
             if key not in self._results:
                 self._results[key] = compute()

@@ -18,7 +18,7 @@ from ashwood.records.session import DataSet, new_id
 
 IMPORT_FLAGS = ("separator", "decimal", "encoding", "header_row", "units_row", "sheet")
 READING_FLAGS = ("normalized", "log_posterior", "stored_as", "weight", "burn_in", "box_prior", "jacobian", "nested")
-Part = tuple[DataSet | None, list[Item]]
+type Part = tuple[DataSet | None, list[Item]]
 WIDTHS = Option("prior-widths", "floats", (), above=0)
 
 

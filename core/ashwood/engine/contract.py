@@ -8,6 +8,7 @@ from numpy.typing import NDArray
 
 from ashwood.api import Covariance, Curve, Diagnostic, Estimate, Fit, Outcome, Progress
 
+OUTCOMES = get_args(Outcome.__value__)
 MOST_NAMES = 32
 MOST_CURVE_POINTS = 1_000_000
 
@@ -71,8 +72,8 @@ def checked_progress(progress: Progress, size: int) -> Progress:
 
 def checked_fit(fit: Fit, p: int) -> Fit:
     expect(fit, Fit, "return")
-    if fit.status not in get_args(Outcome) or fit.mean is None:
-        raise ContractError(f"It must give a mean, and a status among {', '.join(get_args(Outcome))}.")
+    if fit.status not in OUTCOMES or fit.mean is None:
+        raise ContractError(f"It must give a mean, and a status among {', '.join(OUTCOMES)}.")
     finite = -np.inf if fit.status == "diverged" else -1e300
     sets = tuple(tuple(map(int, members)) for members in fit.credible_sets)
     covariance = fit.covariance
@@ -85,7 +86,7 @@ def checked_fit(fit: Fit, p: int) -> Fit:
     residual_sd = _array("residual_sd", fit.residual_sd, low=max(finite, 0) if finite > -np.inf else finite)
     return Fit(
         _array("mean", fit.mean, p, low=finite),
-        next(outcome for outcome in get_args(Outcome) if outcome == fit.status),
+        next(outcome for outcome in OUTCOMES if outcome == fit.status),
         _array("sd", fit.sd, p, low=0),
         _array("pip", fit.pip, p, low=0, high=1),
         _array("lfsr", fit.lfsr, p, low=0, high=1),

@@ -99,7 +99,8 @@ def read_draws(table: Table, reading: ChainReading) -> Draws:
     burn_in = 0.0 if reading.nested else reading.burn_in
     burn_in = _suggested_burn_in(log_posterior, starts, lengths) if burn_in is None else burn_in
     step = np.arange(len(rows)) - starts[chain] - np.ceil(burn_in * lengths).astype(np.int64)[chain]
-    rows, chain, log_posterior, step = (array[step >= 0] for array in (rows, chain, log_posterior, step))
+    kept = step >= 0
+    rows, chain, log_posterior, step = rows[kept], chain[kept], log_posterior[kept], step[kept]
     chain = np.cumsum(np.r_[False, np.diff(chain) != 0])
     if len(rows) < LEAST_DRAWS or np.median(lengths) * (1 - burn_in) < 4:
         raise TooFewDrawsError(

@@ -7,13 +7,11 @@ from collections.abc import Callable, Generator, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
 from dataclasses import dataclass
-from typing import Any, TypeAlias, TypeVar
+from typing import Any
 
 from ashwood.api import InputError, Steps, Table, finish, option
 
-Item = TypeVar("Item")
-Result = TypeVar("Result")
-Work: TypeAlias = Callable[[Any, Item], Steps[Result]]
+type Work[Item, Result] = Callable[[Any, Item], Steps[Result]]
 HEARTBEAT = 0.03
 CONNECT_SECONDS = 5
 
@@ -62,7 +60,7 @@ class _OneBlasThread:
 one_blas_thread = _OneBlasThread()
 
 
-def _on_worker(work: Work[Item, Result], table: Table | None, item: Item) -> Result:
+def _on_worker[Item, Result](work: Work[Item, Result], table: Table | None, item: Item) -> Result:
     with one_blas_thread():
         return finish(work(table, item))
 
@@ -72,9 +70,9 @@ class Executor:
     jobs: int = option(0, "Threads; 0 is one for each core.", minimum=0, maximum=4096)
     scheduler: str = option("", "A Dask scheduler's address, in place of threads.")
 
-    def map(
+    def map[Item, Result](
         self, work: Work[Item, Result], table: Table | None, items: Sequence[Item]
-    ) -> Generator[tuple[int, Result] | None, None, None]:
+    ) -> Generator[tuple[int, Result] | None]:
         """Each item's position and result as it finishes, and None while waiting. Closing this stops the work."""
         done: queue.SimpleQueue[tuple[int, Any]] = queue.SimpleQueue()
         with (self._on_cluster if self.scheduler else self._on_threads)(work, table, items) as futures:
@@ -90,7 +88,9 @@ class Executor:
                 yield index, future.result()
 
     @contextmanager
-    def _on_threads(self, work: Work[Item, Result], table: Table | None, items: Sequence[Item]) -> Iterator[list[Any]]:
+    def _on_threads[Item, Result](
+        self, work: Work[Item, Result], table: Table | None, items: Sequence[Item]
+    ) -> Iterator[list[Any]]:
         stop = threading.Event()
         with one_blas_thread(), ThreadPoolExecutor(self.jobs or cores(), "ashwood-work") as pool:
             try:
@@ -100,7 +100,9 @@ class Executor:
                 pool.shutdown(cancel_futures=True)
 
     @contextmanager
-    def _on_cluster(self, work: Work[Item, Result], table: Table | None, items: Sequence[Item]) -> Iterator[list[Any]]:
+    def _on_cluster[Item, Result](
+        self, work: Work[Item, Result], table: Table | None, items: Sequence[Item]
+    ) -> Iterator[list[Any]]:
         try:
             import distributed
         except ImportError as error:

@@ -14,7 +14,7 @@ from ashwood.records.names import find_column
 from ashwood.storage.reader import Reading
 from ashwood.storage.session_checks import check_table
 
-Report = Callable[[float], None]
+type Report = Callable[[float], None]
 PLAIN_TEXT = (".csv", ".tsv", ".txt", ".gz")
 BINARY = (".h5", ".hdf5", ".nc", ".npz", ".bed", ".parquet")
 LOG_POSTERIOR = (

@@ -110,7 +110,7 @@ class Job:
     def _regression(self) -> Steps[dict[str, Any]]:
         from ashwood.engine import regression, units
 
-        def begin(prepared: "Prepared") -> None:
+        def begin(prepared: Prepared) -> None:
             self._prepared = prepared
             self.recorder.use_units(prepared.kept, units.to_user_scale(prepared), units.objective_shift(prepared))
 

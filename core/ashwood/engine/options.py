@@ -5,11 +5,10 @@ import math
 import types
 import typing
 from collections.abc import Iterable, Mapping
-from typing import Any, Literal, TypeVar
+from typing import Any, Literal
 
 from ashwood.api import InputError, listing
 
-Record = TypeVar("Record", bound=Any)
 KINDS: dict[Any, str] = {
     bool: "bool",
     int: "int",
@@ -58,7 +57,7 @@ class Option:
         whole = self.kind.startswith("int")
         try:
             value = float(given)
-        except (TypeError, ValueError):
+        except TypeError, ValueError:
             value = math.nan
         if not math.isfinite(value) or isinstance(given, bool) or (whole and value % 1):
             raise self._wrong(given, "a whole number" if whole else "a number, with a point as its decimal mark")
@@ -81,15 +80,20 @@ def as_text(value: Any) -> str:
     return "" if value is None else str(value).lower() if isinstance(value, bool) else str(value)
 
 
+def _meant(hint: Any) -> Any:
+    """What an alias of the `type` statement stands for."""
+    return _meant(hint.__value__) if isinstance(hint, typing.TypeAliasType) else hint
+
+
 def describe(options: type, only_documented: bool = False) -> tuple[Option, ...]:
     hints, found = typing.get_type_hints(options), []
     for field in dataclasses.fields(options):
         if only_documented and not field.metadata:
             continue
-        hint, optional = hints[field.name], False
-        if typing.get_origin(hint) in (typing.Union, types.UnionType):
+        hint, optional = _meant(hints[field.name]), False
+        if isinstance(hint, types.UnionType):
             others = [member for member in typing.get_args(hint) if member is not type(None)]
-            hint, optional = others[0] if len(others) == 1 else hint, True
+            hint, optional = _meant(others[0]) if len(others) == 1 else hint, True
         choices = typing.get_args(hint) if typing.get_origin(hint) is Literal else ()
         kind = "choice" if choices and all(isinstance(choice, str) for choice in choices) else KINDS.get(hint)
         if kind is None or field.default is dataclasses.MISSING:
@@ -112,7 +116,7 @@ def settled(options: Iterable[Option], given: Mapping[str, Any], owner: str) -> 
     return values
 
 
-def with_changes(record: Record, changes: Mapping[str, Any]) -> Record:
+def with_changes[Record: Any](record: Record, changes: Mapping[str, Any]) -> Record:
     """A dataclass of settings with some of them changed. Those that are declared as options are checked."""
     known = {option.name: option for option in describe(type(record), only_documented=True)}
     if unknown := set(changes) - {field.name for field in dataclasses.fields(record)}:

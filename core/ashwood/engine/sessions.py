@@ -123,7 +123,7 @@ def _ends(names: str, given: Any) -> tuple[float, float]:
     try:
         low, high = given
         return -math.inf if low is None else float(low), math.inf if high is None else float(high)
-    except (TypeError, ValueError):
+    except TypeError, ValueError:
         raise InputError(f"The bounds of {names} must be a pair (low, high), with None for an open end.") from None
 
 

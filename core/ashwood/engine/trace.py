@@ -3,7 +3,7 @@
 import threading
 from collections.abc import Callable
 from itertools import chain
-from typing import Any, Generic, TypeVar
+from typing import Any
 
 import numpy as np
 
@@ -11,12 +11,11 @@ from ashwood.api import Curve, Indices, Matrix, Progress, Vector
 from ashwood.engine.contract import MOST_NAMES
 from ashwood.records.session import Paths, Trace, Walkers
 
-Item = TypeVar("Item")
 MOST_POINTS, MOST_FRAMES, MOST_STEPS = 1500, 600, 300
 KEPT_COEFFICIENTS, SHOWN_PARAMETERS, SHOWN_WALKERS = 200, 8, 8
 
 
-class Thinned(Generic[Item]):
+class Thinned[Item]:
     """Evenly spaced items, and always the last. The spacing stays odd, so a flip between two answers still shows."""
 
     def __init__(self, most: int) -> None:

@@ -17,7 +17,7 @@ if TYPE_CHECKING:
     from filelock import BaseFileLock
 
 MOST_UNDO = 20
-Stamp = tuple[int, int, int] | None
+type Stamp = tuple[int, int, int] | None
 
 
 def stamp(path: Path) -> Stamp:
@@ -176,7 +176,7 @@ class Autosave:
         return list((user_folder("data") / "autosave").glob("[!.]*.h5"))
 
     @classmethod
-    def abandoned(cls) -> "Autosave | None":
+    def abandoned(cls) -> Autosave | None:
         """The newest, now claimed."""
         for path in sorted(cls.files(), key=lambda path: stamp(path) or (), reverse=True):
             with suppress(OSError):  # filelock's Timeout is one.

@@ -18,7 +18,7 @@ from ashwood.records.requests import ModelText, Request, Roles
 from ashwood.records.session import DataSet, new_id
 from ashwood.views.summary import summarise
 
-Place = str | os.PathLike[str]
+type Place = str | os.PathLike[str]
 
 
 def _finished(
@@ -171,7 +171,7 @@ def compare(*results: Result, prior_odds: Sequence[float] | None = None) -> list
     runs, odds = [result.run for result in results], prior_odds or [1.0] * len(results)
     if len(odds) != len(runs) or not all(0 < weight < float("inf") for weight in odds):
         raise InputError("Give one prior weight above zero for each result.")
-    return list(map(Result, runs, summarise(runs, dict(zip(map(model_key, runs), odds, strict=True)))))
+    return list(map(Result, runs, summarise(runs, dict(zip(map(model_key, runs), odds, strict=True))), strict=True))
 
 
 def open_session(path: Place) -> OpenedSession:
@@ -189,7 +189,7 @@ def open_session(path: Place) -> OpenedSession:
         }
 
     return OpenedSession(
-        list(map(Result, runs, summarise(runs, session.prior_odds, session.genomes))),
+        list(map(Result, runs, summarise(runs, session.prior_odds, session.genomes), strict=True)),
         by_name([(data.name, to_frame(data.table)) for data in session.tables.values() if data.table]),
         by_name([(model.name, model.text) for model in session.models.values()]),
         session.notes,

@@ -29,7 +29,7 @@ class CompiledModel:
     def __reduce__(self) -> tuple[Any, ...]:
         return CompiledModel, (self.program,)  # Another process compiles its own copy.
 
-    def centred(self) -> "CompiledModel | None":
+    def centred(self) -> CompiledModel | None:
         """The same model with its hierarchical normals centred, if it has any."""
         found = any(line.is_hierarchy and line.family == "Normal" for line in self.program.lines)
         return CompiledModel(replace(self.program, centred=True)) if found else None

@@ -12,7 +12,7 @@ import numpy as np
 from ashwood.models.functions import Array, Backend, numpy_backend
 
 LOG_ROOT_2PI = 0.5 * np.log(2 * np.pi)
-DISTRIBUTIONS: dict[str, type["Distribution"]] = {}
+DISTRIBUTIONS: dict[str, type[Distribution]] = {}
 
 
 def _standard_normal(z: Array) -> Array:

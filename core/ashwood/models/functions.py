@@ -5,11 +5,11 @@ Every value is two-dimensional: one row for each point in a batch (or one for al
 
 from collections.abc import Callable
 from functools import cache
-from typing import Any, NamedTuple, TypeAlias
+from typing import Any, NamedTuple
 
 import numpy as np
 
-Array: TypeAlias = Any
+type Array = Any
 
 
 class Backend(NamedTuple):

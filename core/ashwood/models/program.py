@@ -17,7 +17,7 @@ class Term(NamedTuple):
     kind: Literal["constant", "name", "function", "take"]
     key: str | int  # A name, or a position in the program's constants.
     length: int
-    children: tuple["Term", ...] = ()
+    children: tuple[Term, ...] = ()
 
 
 class Line(NamedTuple):

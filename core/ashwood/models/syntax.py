@@ -52,11 +52,11 @@ class Node:
     kind: Literal["number", "name", "quoted", "operator", "call", "index", "slice", "blank"]
     text: str
     place: Place
-    children: tuple["Node", ...] = ()
+    children: tuple[Node, ...] = ()
     keywords: tuple[str, ...] = ()  # The names of a call's last arguments.
     depth: int = 1
 
-    def names(self) -> Iterator["Node"]:
+    def names(self) -> Iterator[Node]:
         if self.kind in ("name", "quoted"):
             yield self
         for child in self.children:

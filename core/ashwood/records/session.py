@@ -2,7 +2,7 @@
 
 import uuid
 from dataclasses import dataclass, field, replace
-from typing import Any, Literal, TypeAlias
+from typing import Any, Literal
 
 from numpy.typing import NDArray
 
@@ -10,7 +10,7 @@ from ashwood.api import ChainReading, Curve, Genome, Indices, Matrix, Table, Tru
 from ashwood.records.requests import ModelText, Request, Roles
 from ashwood.records.results import EvidenceResult, Prediction, RegressionResult
 
-Status: TypeAlias = Literal["running", "converged", "stalled", "limit", "cycling", "diverged", "stopped", "failed"]
+type Status = Literal["running", "converged", "stalled", "limit", "cycling", "diverged", "stopped", "failed"]
 BEFORE_IDS = " Their IDs: "  # What follows this in a warning is left out of a copy without the data.
 
 
@@ -80,7 +80,7 @@ class Run:
     def trusted(self) -> bool:
         return self.status == "converged" and (self.evidence is None or self.evidence.verdict == "reliable")
 
-    def with_prediction(self, prediction: Prediction) -> "Run":
+    def with_prediction(self, prediction: Prediction) -> Run:
         assert self.regression
         earlier = self.regression.prediction.warnings if self.regression.prediction else ()
         warnings = (*(warning for warning in self.warnings if warning not in earlier), *prediction.warnings)

@@ -60,7 +60,7 @@ def to_bytes(values: NDArray[Any]) -> NDArray[np.int8]:
     )
 
 
-def factorise(values: "pd.Series[Any]") -> Text:
+def factorise(values: pd.Series[Any]) -> Text:
     codes, found = pd.factorize(values)
     return Text(codes.astype(np.int32), [str(level) for level in found.tolist()])
 
@@ -176,9 +176,8 @@ def table_from_frame(frame: pd.DataFrame, settings: ImportSettings) -> Table:
     ]
     if huge:
         positions, values = np.delete(positions, huge), np.delete(values, huge, axis=1)
-    texts = {
-        int(index): factorise(frame.iloc[:, index]) for index in np.setdiff1d(np.arange(frame.shape[1]), positions)
-    }
+    others = map(int, np.setdiff1d(np.arange(frame.shape[1]), positions))
+    texts = {index: factorise(frame.iloc[:, index]) for index in others}
     categories: dict[str, Any] = {
         str(name): "text" for name, kind in frame.dtypes.items() if isinstance(kind, pd.CategoricalDtype)
     }

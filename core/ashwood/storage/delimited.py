@@ -9,7 +9,7 @@ from concurrent.futures import Future, ThreadPoolExecutor
 from dataclasses import replace
 from itertools import islice
 from pathlib import Path
-from typing import Any, TypeAlias
+from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -24,7 +24,7 @@ from ashwood.storage.pieces import WIDE, Piece, RaggedError, parse, parse_file, 
 from ashwood.storage.summaries import Blocks, without_summaries
 from ashwood.storage.text_source import TextSource
 
-Parsed: TypeAlias = tuple[Blocks, pd.DataFrame]  # Blocks, and text columns.
+type Parsed = tuple[Blocks, pd.DataFrame]  # Blocks, and text columns.
 PIECE_BYTES, MOST_AT_ONCE = 2**21, 2**29
 ROWS_IN_A_WIDE_PIECE = 1000  # Where each of many columns must be parsed on its own.
 WORKERS = min(os.cpu_count() or 1, 8)

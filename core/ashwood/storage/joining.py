@@ -13,7 +13,7 @@ from ashwood.records.session import BEFORE_IDS
 ID_NAMES = ("IID", "ID", "sample", "sample_id", "subject", "subject_id", "name")
 
 
-def _ids(table: Table, name: str, as_numbers: bool) -> "pd.Index[Any]":
+def _ids(table: Table, name: str, as_numbers: bool) -> pd.Index[Any]:
     """Text is compared as it stands, unless the other table's IDs were read as numbers: then 007 matches 7."""
     cells = [table.cell(row, name) for row in range(table.rows)]
     return pd.Index([(cell.lstrip("0") or "0") if as_numbers and cell.isdigit() else cell for cell in cells])

@@ -2,9 +2,9 @@
 
 import re
 from collections.abc import Iterable
-from typing import Literal, TypeAlias
+from typing import Literal
 
-Decimal: TypeAlias = Literal["point", "comma"]
+type Decimal = Literal["point", "comma"]
 
 MISSING = frozenset(
     {

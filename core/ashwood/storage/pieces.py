@@ -153,7 +153,7 @@ def parse_wide(piece: bytes, layout: Layout, texts: set[int]) -> Piece | None:
         )
         first = heads.drop(columns=list(texts)).to_numpy()
         numbers = rest.to_numpy().reshape(len(lines), width - leading)
-    except (ValueError, KeyError):  # pandas' own errors are ValueErrors.
+    except ValueError, KeyError:  # pandas' own errors are ValueErrors.
         return None
     if (
         heads.shape != (len(lines), leading)
@@ -171,7 +171,7 @@ def parse(piece: bytes, layout: Layout, texts: set[int], is_last: bool) -> Piece
     try:
         frame = _frame(piece, separator, layout, texts)
         regular = _is_regular(frame, layout, piece.count, is_last)
-    except (pd.errors.ParserError, pd.errors.EmptyDataError):
+    except pd.errors.ParserError, pd.errors.EmptyDataError:
         regular = False
     if not regular:
         if not (piece := _tidy(piece, layout, is_last)):

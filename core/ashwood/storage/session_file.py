@@ -77,7 +77,7 @@ def _format_of(path: Path) -> int | None:
     try:
         with reading(path) as file:
             return int(file.attrs["ashwood_format"])
-    except (OSError, KeyError, RuntimeError, TypeError, ValueError):
+    except OSError, KeyError, RuntimeError, TypeError, ValueError:
         return None
 
 
@@ -90,7 +90,7 @@ def claims_to_be_session(path: Path) -> bool:
     try:
         with reading(path) as file:
             return "ashwood_format" in file.attrs
-    except (OSError, KeyError, RuntimeError):
+    except OSError, KeyError, RuntimeError:
         return path.suffix.lower() == ".h5"
 
 

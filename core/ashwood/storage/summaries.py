@@ -9,7 +9,7 @@ from numpy.typing import NDArray
 
 from ashwood.api import MISSING_WHOLE, Indices, listing
 
-Blocks = list[tuple[Indices, NDArray[Any]]]
+type Blocks = list[tuple[Indices, NDArray[Any]]]
 CLEAR = re.compile(
     r"(?i)(grand )?(totals?|sum(me)?|gesamt|mean|average|mittelwert|median|st(an)?d(ard)?[. ]*dev\w*)[.: ]*"
 )

@@ -46,7 +46,7 @@ class Figure:
     cell: tuple[int, int] | None = None  # Row and column, in a corner plot.
 
 
-Maker = Callable[[Scene], list[Figure]]
+type Maker = Callable[[Scene], list[Figure]]
 
 
 def _wants_log(name: str, values: Vector) -> bool:

@@ -15,7 +15,7 @@ from ashwood.views.figures import Figure, Maker, curves
 from ashwood.views.scene import Scene
 from ashwood.views.sentences import comparison_headline, headline
 
-Draw = Callable[[list[Figure]], bytes]  # To PNG.
+type Draw = Callable[[list[Figure]], bytes]  # To PNG.
 MOST_ROWS, MOST_ILLUSTRATED = 40, 12
 STYLE = """body{font:15px/1.45 system-ui,sans-serif;max-width:62em;margin:2em auto;padding:0 1em;color:#1c1c1c}
 table{border-collapse:collapse;font-size:13px;margin:.5em 0}

@@ -16,7 +16,7 @@ from ashwood_gui.panels.subjects import SubjectsPanel
 from ashwood_gui.widgets.layouts import holder, row, scrolling, stack
 from ashwood_gui.widgets.text import button, notice, say
 
-Launch = Callable[[Hub, Sequence[Request]], None]
+type Launch = Callable[[Hub, Sequence[Request]], None]
 
 
 class Controls(Page):

@@ -32,7 +32,7 @@ def _same(one: Vector | None, other: Vector | None) -> bool:
 def _unchanged(old: list[Layer], new: list[Layer]) -> bool:
     return len(old) == len(new) and all(
         (a.kind, a.colour, a.style) == (b.kind, b.colour, b.style)
-        and all(map(_same, (a.y, a.x, a.high), (b.y, b.x, b.high)))
+        and all(map(_same, (a.y, a.x, a.high), (b.y, b.x, b.high), strict=True))
         for a, b in zip(old, new, strict=True)
     )
 
@@ -159,7 +159,7 @@ class Canvas(pg.ViewBox):  # type: ignore[misc]
         for layer, x, y, *_ in self._scaled if self.marked else ():
             if layer.keys is not None and self.marked in layer.names:
                 own = (layer.keys == layer.names.index(self.marked)) & np.isfinite(x + y)
-                found += list(map(QPointF, self._pixels(x[own], 0), self._pixels(y[own], 1)))
+                found += list(map(QPointF, self._pixels(x[own], 0), self._pixels(y[own], 1), strict=True))
         return found
 
     def hit(self, at: QPointF) -> Hit | None:

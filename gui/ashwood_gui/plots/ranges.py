@@ -7,7 +7,7 @@ import numpy as np
 
 from ashwood.api import Vector
 
-Range = tuple[float, float]
+type Range = tuple[float, float]
 LARGEST = 1e150  # Beyond this, an axis cannot work out its ticks.
 
 

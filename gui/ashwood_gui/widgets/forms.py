@@ -13,7 +13,7 @@ from ashwood_gui.widgets.layouts import holder, stack
 from ashwood_gui.widgets.text import described, label, notice, say
 
 NAMES = {"folds": "Cross-validation folds", "missing": "Missing values"}
-Field = QCheckBox | QComboBox | QLineEdit
+type Field = QCheckBox | QComboBox | QLineEdit
 
 
 class Chooser(QComboBox):

@@ -3,7 +3,7 @@
 from PySide6.QtCore import Qt
 from PySide6.QtWidgets import QBoxLayout, QHBoxLayout, QLayout, QScrollArea, QVBoxLayout, QWidget
 
-Part = QWidget | QLayout | None  # None is a stretch.
+type Part = QWidget | QLayout | None  # None is a stretch.
 
 
 def _filled(layout: QBoxLayout, parts: tuple[Part, ...], grows: QWidget | None, margin: int) -> None:

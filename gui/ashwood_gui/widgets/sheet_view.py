@@ -10,7 +10,7 @@ from ashwood.views.sheets import MEANINGS, Sheet
 from ashwood_gui import theme
 from ashwood_gui.widgets.text import tooltip
 
-Index = QModelIndex | QPersistentModelIndex
+type Index = QModelIndex | QPersistentModelIndex
 Role = Qt.ItemDataRole
 RIGHT = Qt.AlignmentFlag.AlignRight | Qt.AlignmentFlag.AlignVCenter
 LEFT = Qt.AlignmentFlag.AlignLeft | Qt.AlignmentFlag.AlignVCenter

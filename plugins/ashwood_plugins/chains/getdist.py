@@ -9,7 +9,7 @@ import numpy as np
 
 from ashwood.api import ChainFile, ChainReading, ImportSettings, InputError, Table, TableReader
 
-Bounds = dict[str, tuple[float, float]]
+type Bounds = dict[str, tuple[float, float]]
 
 
 def _lines(path: Path) -> list[list[str]]:
