@@ -9,9 +9,10 @@ import numpy as np
 import pandas as pd
 
 import ashwood
-from ashwood.engine.sessions import session_of
+from ashwood.records.merging import session_of
 from ashwood.records.session import DataSet
-from ashwood.storage.session_file import load_session, save_session
+from ashwood.sessions.reading import load_session
+from ashwood.sessions.writing import save_session
 from designs import write_table
 from measuring import SEED, apart, heading, peak_bytes, row, timed
 
@@ -49,7 +50,7 @@ def main():
         seconds, table = timed(lambda: ashwood.read_table(folder / "1000x20000.csv"), 3)
         row("Load the CSV", seconds)
         runs = [ashwood.fit(table, "y", "mr-ash", seed=seed).run for seed in range(10)]
-        session = session_of(DataSet("t", "t", table), runs)
+        session = session_of([DataSet("t", "t", table)], runs)
         row("Save", timed(lambda: save_session(session, folder / "s.h5"), 3)[0])
         row("Open", timed(lambda: load_session(folder / "s.h5"), 3)[0])
         row(

@@ -52,8 +52,9 @@ def live(window):
     import problems
     from ashwood.engine.jobs import Job
     from ashwood.library.tables import as_table
+    from ashwood.records.catalogue import new_id
     from ashwood.records.requests import ModelText, Request, Roles
-    from ashwood.records.session import DataSet, new_id
+    from ashwood.records.session import DataSet
     from ashwood_gui import launching
     from designs import predictors, response
 

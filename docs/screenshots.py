@@ -34,7 +34,7 @@ def main():
                 pause(50)
         pause(300)
         window.grab().save(str(Path(__file__).with_name(f"{name}.png")))
-        window.documents.close()
+        window.documents.recovery.close()
         window.hide()
 
 

@@ -4,6 +4,7 @@ import dataclasses
 import json
 import subprocess
 import sys
+from collections.abc import Mapping
 from pathlib import Path
 
 import numpy as np
@@ -60,7 +61,7 @@ def assert_same(one, other, where="value"):
         assert type(one) is type(other), where
         for field in dataclasses.fields(one):
             assert_same(getattr(one, field.name), getattr(other, field.name), f"{where}.{field.name}")
-    elif isinstance(one, dict):
+    elif isinstance(one, Mapping):
         assert list(one) == list(other), where
         for key in one:
             assert_same(one[key], other[key], f"{where}[{key!r}]")

@@ -4,9 +4,9 @@ from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
     from ashwood.api import InputError
-    from ashwood.library import compare, evidence, evidence_from_chain, fit, open_session, read_table
+    from ashwood.library import compare, evidence, evidence_from_chain, fit, open_session, read_table, share
 
-__all__ = ["InputError", "compare", "evidence", "evidence_from_chain", "fit", "open_session", "read_table"]
+__all__ = ["InputError", "compare", "evidence", "evidence_from_chain", "fit", "open_session", "read_table", "share"]
 
 
 def __getattr__(name: str) -> Any:

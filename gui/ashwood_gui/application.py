@@ -3,7 +3,6 @@
 import atexit
 import gc
 import os
-import signal
 import sys
 import traceback
 from pathlib import Path
@@ -13,6 +12,7 @@ from PySide6.QtCore import QObject, QTimer
 from PySide6.QtGui import QIcon
 from PySide6.QtWidgets import QApplication
 
+from ashwood import signals
 from ashwood.api import InputError, finish
 from ashwood.engine import warming
 from ashwood_gui import theme
@@ -62,7 +62,7 @@ def open_window(paths: list[Path], warm: bool = True) -> Window:
 
     def begin() -> None:
         window.open(paths)
-        window.documents.offer_recovery()
+        window.documents.recovery.offer()
         hub.reload_plugins()
         if warm:
             collector.warming = hub.tasks.start(
@@ -87,14 +87,14 @@ def run_window(paths: list[str]) -> int:
 
     def interrupted(*_: object) -> None:
         """There is no one to ask, so unsaved work is left for recovery."""
+        signals.handle_ending(lambda *_: None)
         window.hub.runner.stop_all()
-        window.documents.autosave(now=True)
+        window.documents.recovery.autosave(now=True)
         window.hub.tasks.drain(1)
-        application.exit(130)
+        application.exit(signals.INTERRUPTED)
 
     sys.excepthook = report
-    for number in (signal.SIGINT, signal.SIGTERM):
-        signal.signal(number, interrupted)
+    signals.handle_ending(interrupted)
     window.closed.connect(application.quit)
     status = application.exec()
     if not window.hub.tasks.idle:  # A thread is inside a long call, and tearing Python down around it would crash.

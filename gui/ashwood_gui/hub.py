@@ -1,23 +1,43 @@
 """What every part of the window shares: the session, what is selected in it, and the means to run things."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from dataclasses import replace
+from pathlib import Path
+from typing import TYPE_CHECKING
 
 from PySide6.QtCore import QObject, Signal
 
 from ashwood.api import InputError
 from ashwood.engine.examples import Showcase
+from ashwood.engine.folders import user_folder
 from ashwood.engine.registry import Registry
 from ashwood.engine.workspace import Workspace, out_of_date
+from ashwood.records.merging import merged
 from ashwood.records.requests import ModelText, Roles
 from ashwood.records.session import DataSet, Run, Session
-from ashwood.records.sharing import merged
-from ashwood.views.comparison import model_key
+from ashwood.storage.atomic import Stamp, Target
 from ashwood_gui.runner import Runner
-from ashwood_gui.tasks import Tasks
+from ashwood_gui.tasks import Task, Tasks
+
+if TYPE_CHECKING:
+    from ashwood.sessions.reading import SessionFile
 
 type Subject = ModelText | DataSet  # What has an evidence: a model, or a table of draws.
 type Remedy = tuple[str, Callable[[], object]]  # A button's text and its action.
+
+QUICK_BYTES, QUICK_ITEMS = 2**23, 12  # So much can be read from a session's file within a frame.
+MOST_COMPARED_AT_FIRST = 100
+
+
+def _opened(path: Path) -> tuple[SessionFile, Session]:
+    """With the tables that are shown first."""
+    from ashwood.sessions.reading import SessionFile
+
+    session = (file := SessionFile(path, forgiving=True)).session()
+    last = next(reversed(session.runs.entries.values()), None)
+    for key in (*list(session.tables)[-1:], last.table if last else ""):
+        session.tables.get(key)
+    return file, session
 
 
 class Hub(QObject):
@@ -33,6 +53,7 @@ class Hub(QObject):
         self.selection: tuple[str, ...] = ()  # The first leads.
         self.showcases: dict[str, Showcase] = {}  # By table; "" for an example that has none.
         self._table = self._subject = ""
+        self._reading: dict[str, Task] = {}
         self.workspace.listeners.append(self._settle)
         self.tasks.failed.connect(self.complain)
 
@@ -45,6 +66,10 @@ class Hub(QObject):
         return not (self.session.tables or self.session.models or self.session.runs)
 
     @property
+    def has_unsaved_work(self) -> bool:
+        return self.workspace.unsaved and not self.is_empty
+
+    @property
     def data(self) -> DataSet | None:
         return self.session.tables.get(self._table)
 
@@ -54,55 +79,112 @@ class Hub(QObject):
 
     @property
     def subjects(self) -> list[Subject]:
-        """Those that belong with the current table."""
-        if self.data and self.data.reading:
-            return [data for data in self.session.tables.values() if data.reading]
+        """Those that belong with the current table. Draws may come without their table."""
+        tables = self.session.tables
+        if self._table in tables and tables.entries[self._table].holds_draws:
+            return [tables.outline(key) for key, entry in tables.entries.items() if entry.holds_draws]
         return [model for model in self.session.models.values() if model.table == self._table]
 
     @property
     def subject(self) -> Subject | None:
-        return next((item for item in self.subjects if item.id == self._subject), next(iter(self.subjects), None))
+        subjects = self.subjects
+        found = next((item for item in subjects if item.id == self._subject), next(iter(subjects), None))
+        return self.session.tables[found.id] if isinstance(found, DataSet) else found
+
+    @property
+    def selected_run_ids(self) -> list[str]:
+        return [key for key in self.selection if key in self.session.runs]
 
     @property
     def selected_runs(self) -> list[Run]:
-        return [self.session.runs[key] for key in self.selection if key in self.session.runs]
+        return [self.session.runs[key] for key in self.selected_run_ids]
 
-    def latest_runs(self, regression: bool) -> list[Run]:
-        """The current table's last regression, or the last run of each of its models."""
-        runs = [run for run in self.session.runs.values() if run.request.is_regression == regression]
+    def latest_runs(self, regression: bool) -> list[str]:
+        """The ids of the current table's last regression, or of the last run of each of its models."""
+        runs = self.session.runs
+        entries = [entry for entry in runs.entries.values() if entry.is_regression == regression]
         if regression:
-            return [run for run in runs if run.request.table == self._table][-1:]
-        last = {model_key(run): run for run in runs if run.request.prior_width == 1 and run.status != "stopped"}
-        runs = [
-            last[item.id] for item in self.subjects if item.id in last and not out_of_date(self.session, last[item.id])
-        ]
-        return sorted(runs, key=lambda run: model_key(run) != self._subject)
+            return [entry.id for entry in entries if entry.table == self._table][-1:]
+        last = {entry.subject: entry.id for entry in entries if entry.prior_width == 1 and entry.status != "stopped"}
+        ids = [last[item.id] for item in self.subjects if item.id in last]
+        ids = [key for key in ids if not out_of_date(self.session, runs.outline(key))]
+        return sorted(ids, key=lambda key: runs.entries[key].subject != self._subject)
 
-    def shown_runs(self, regression: bool) -> list[Run]:
-        chosen = [run for run in self.selected_runs if run.request.is_regression == regression]
+    def shown_runs(self, regression: bool) -> list[str]:
+        entries = self.session.runs.entries
+        chosen = [key for key in self.selected_run_ids if entries[key].is_regression == regression]
         return chosen or self.latest_runs(regression)
 
+    def at_hand(self, ids: Iterable[str], purpose: str, then: Callable[[], object]) -> bool:
+        """Whether these runs and tables can be had without a wait. If not, they are read, and `then` is called.
+
+        A later call for the same purpose takes the place of this one.
+        """
+        session, ids = self.session, list(ids)
+        if earlier := self._reading.pop(purpose, None):
+            earlier.cancel()
+        tables = {session.runs.entries[key].table if key in session.runs else key for key in ids}
+        unread = [*session.tables.unread(tables), *session.runs.unread(ids)]
+        if len(unread) <= QUICK_ITEMS and sum(entry.size for entry in unread) <= QUICK_BYTES:
+            return True
+
+        def read(task: Task) -> None:
+            for done, entry in enumerate(unread):
+                task.report(done / len(unread))
+                session.tables.get(entry.id) or session.runs.get(entry.id)
+
+        self._reading[purpose] = self.tasks.start(read, lambda _: then(), label="Reading from the session's file")
+        return False
+
     def select(self, ids: Sequence[str]) -> None:
-        self.selection = tuple(dict.fromkeys(ids))
-        lead, page = self.workspace.item(ids[0]) if ids else None, ""
-        if isinstance(lead, DataSet):
-            self._table, self._subject, page = lead.id, lead.id, "model" if lead.reading else "data"
-        elif isinstance(lead, ModelText):
-            self._table, self._subject, page = lead.table, lead.id, "model"
-        elif lead:
-            self._table, self._subject = lead.request.table, model_key(lead)
-            page = "regression" if lead.request.is_regression else "evidence"
+        session, page = self.session, ""
+        lead, table, subject = next(iter(ids), ""), self._table, self._subject
+        if data := session.tables.entries.get(lead):
+            table, subject, page = lead, lead, "model" if data.holds_draws else "data"
+        elif model := session.models.get(lead):
+            table, subject, page = model.table, lead, "model"
+        elif run := session.runs.entries.get(lead):
+            table, subject, page = run.table, run.subject, "regression" if run.is_regression else "evidence"
+        if not self.at_hand([table], "selecting", lambda: self.select(ids)):
+            return
+        self.selection, self._table, self._subject = tuple(dict.fromkeys(ids)), table, subject
         self._settle()
         if page:
             self.page_wanted.emit(page)
 
+    def load(
+        self,
+        path: Path,
+        then: Callable[[Session, Stamp | None], object],
+        failed: Callable[[str], object] | None = None,
+        can_stop: bool = True,
+    ) -> None:
+        """Open a session file in the background. Its runs are read when they are needed, from a private copy."""
+
+        def opened(found: tuple[SessionFile, Session]) -> None:
+            file, session = found
+            self.tasks.start(lambda task: file.detach(user_folder("cache"), task.report), line="files")
+            then(session, file.stamp)
+
+        self.tasks.start(lambda _: _opened(path), opened, failed, f"Opening {path.name}", can_stop=can_stop)
+
+    def begin(self, session: Session, target: Target | None, saved: bool = True) -> None:
+        """Go over to another session, and show its last run."""
+        self.runner.stop_all()
+        self.showcases.clear()
+        self.workspace.reset(session, target, saved)
+        last = next(reversed(session.runs.entries.values()), None)
+        self.select([last.id] if last else [*session.tables, *session.models][:1])
+        if last and not last.is_regression and len(self.subjects) <= MOST_COMPARED_AT_FIRST:
+            self.select(self.latest_runs(False) or [last.id])
+
     def _settle(self) -> None:
         session = self.session
-        self.selection = tuple(key for key in self.selection if self.workspace.item(key))
+        self.selection = tuple(key for key in self.selection if self.workspace.holds(key))
         if model := session.models.get(self._subject):
             self._table = model.table
         elif self._table not in session.tables and (self._table or not (self.subjects or self.selection)):
-            self._table = next(reversed(session.tables), "")
+            self._table = next(reversed(session.tables.entries), "")
         self.changed.emit()
 
     def complain(self, message: str, remedy: Remedy | None = None) -> None:

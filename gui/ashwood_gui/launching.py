@@ -33,17 +33,29 @@ def _with_start(hub: Hub, request: Request) -> Request:
     """The earlier run to start from is the selected one, or else the latest."""
     if "earlier" not in request.options.values():
         return request
-    for run in (*hub.selected_runs, *reversed(hub.session.runs.values())):
-        if run.request.table == request.table and run.regression and run.status != "diverged":
-            return replace(request, earlier=dict(zip(run.regression.names, run.regression.mean.tolist(), strict=True)))
+    runs = hub.session.runs
+    for key in (*hub.selected_run_ids, *reversed(runs.entries)):
+        entry = runs.entries[key]
+        suits = entry.table == request.table and entry.is_regression and entry.status != "diverged"
+        if suits and (result := runs[key].regression):
+            return replace(request, earlier=dict(zip(result.names, result.mean.tolist(), strict=True)))
     return request
 
 
-def _same_chain(hub: Hub, request: Request) -> Run | None:
+def _same_chain(hub: Hub, started: Run) -> Run | None:
     """A run whose chain, and at best whose trained flow, can be used again."""
-    runs = [run for run in hub.session.runs.values() if run.evidence and same_posterior(run.request, request)]
-    usable = [run for run in runs if run.evidence and (run.evidence.chain or request.reading)]
-    return max(reversed(usable), key=lambda run: run.request.method == request.method, default=None)
+    runs, request = hub.session.runs, started.request
+    alike = [
+        entry
+        for entry in reversed(runs.entries.values())
+        if entry.verdict and (entry.subject, entry.seed) == (model_key(started), request.seed)
+    ]
+    for entry in sorted(alike, key=lambda entry: entry.method != request.method):
+        if same_posterior(runs.outline(entry.id).request, request):
+            run = runs[entry.id]
+            if run.evidence and (run.evidence.chain or request.reading):
+                return run
+    return None
 
 
 def run(hub: Hub, requests: Sequence[Request]) -> None:
@@ -54,10 +66,12 @@ def run(hub: Hub, requests: Sequence[Request]) -> None:
         offer, request, truth = item_for(hub, _with_start(hub, request))
         table, name = (data.table, data.name) if data else (None, "")
         jobs.append(job := Job(offer, request, table, truth, None, executor(), name, live=True))
-        job.earlier = _same_chain(hub, job.started.request)
-    repeated = {model_key(job.started) for job in jobs}
-    rivals = [] if requests[0].is_regression else [r.id for r in hub.latest_runs(False) if model_key(r) not in repeated]
-    hub.select([*hub.runner.start(jobs), *rivals])
+        job.earlier = _same_chain(hub, job.started)
+    if not (jobs := [job for job in jobs if not hub.runner.is_running(job.started.request)]):
+        return
+    repeated, entries = {model_key(job.started) for job in jobs}, hub.session.runs.entries
+    latest = [] if requests[0].is_regression else hub.latest_runs(False)
+    hub.select([*hub.runner.start(jobs), *(key for key in latest if entries[key].subject not in repeated)])
 
 
 def run_example(hub: Hub) -> None:
@@ -87,8 +101,8 @@ def run_widths(hub: Hub, requests: Sequence[Request]) -> None:
 
 
 def run_seeds(hub: Hub, requests: Sequence[Request]) -> None:
-    used = [*requests, *(run.request for run in hub.session.runs.values())]
-    first = max(request.seed for request in used) + 1
+    used = [request.seed for request in requests] + [entry.seed for entry in hub.session.runs.entries.values()]
+    first = max(used) + 1
     run_batch(hub, for_seeds([item_for(hub, request) for request in requests], REPEATS, first), "New seeds")
 
 

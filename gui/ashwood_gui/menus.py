@@ -53,15 +53,16 @@ class Menus:
     def _add(self, menu: QMenu, text: str, act: Callable[[], object], key: Key | str = "") -> QAction:
         action = self.actions[text.replace("&", "").removesuffix("…")] = menu.addAction(text)
         action.setShortcut(QKeySequence(key))
+        action.setAutoRepeat(False)
         action.triggered.connect(lambda: self._hub.attempt(act))
         return action
 
     def _on_run(self, act: Callable[[Run], object]) -> Callable[[], object]:
         def with_lead() -> object:
-            runs = self._hub.selected_runs or self._hub.shown_runs(self._window.results is self._window.regression)
+            runs = self._hub.selected_run_ids or self._hub.shown_runs(self._window.results is self._window.regression)
             if not runs:
                 raise InputError("Select a run first.")
-            return act(runs[0])
+            return act(self._hub.session.runs[runs[0]])
 
         return with_lead
 
@@ -80,7 +81,7 @@ class Menus:
         menu.addSeparator()
         self._add(menu, "&Save", documents.save, Key.Save)
         self._add(menu, "Save &as…", documents.save_as, "Ctrl+Shift+S")
-        self._add(menu, "Save a copy &without the data…", documents.save_without_data)
+        self._add(menu, "Save a copy &without the data…", window.outputs.copy_without_data)
         menu.addSeparator()
         self._add(menu, "Export the &plots…", lambda: window.results.plots.export(), "Ctrl+E")
         self._add(menu, "Export the &table…", lambda: window.results.tables.export(), "Ctrl+Shift+E")
@@ -95,7 +96,7 @@ class Menus:
             self.recent.addAction(menu_text(path.name), partial(self._window.opener.open, [path]))
 
     def _edit(self, menu: QMenu) -> None:
-        window, hub, tree = self._window, self._hub, self._window.session_panel.tree
+        window, hub, listed = self._window, self._hub, self._window.session_panel.view
         self._add(menu, "&Undo delete", hub.workspace.undo, Key.Undo)
         self._add(menu, "&Rename", window.session_panel.rename, "F2")
         delete = self._add(menu, "&Delete", lambda: hub.delete(hub.selection), Key.Delete)
@@ -108,8 +109,8 @@ class Menus:
         menu.addSeparator()
         self._add(menu, "P&lugins…", lambda: PluginsDialog(window, hub).open())
         self._add(menu, "&Settings…", lambda: SettingsDialog(window).open(), Key.Preferences)
-        tree.setContextMenuPolicy(Qt.ContextMenuPolicy.ActionsContextMenu)
-        tree.addActions([self.actions[name] for name in ("Rename", "Delete", "Copy as command", "Copy as Python")])
+        listed.setContextMenuPolicy(Qt.ContextMenuPolicy.ActionsContextMenu)
+        listed.addActions([self.actions[name] for name in ("Rename", "Delete", "Copy as command", "Copy as Python")])
 
     def _data(self, menu: QMenu) -> None:
         window, subjects = self._window, self._window.evidence_controls.subjects
@@ -135,7 +136,7 @@ class Menus:
         self._add(menu, "Prior sensiti&vity", window.evidence_controls.widths.click)
         self._add(menu, "&Extend the chain", self._on_run(partial(launching.extend_chain, hub)))
         again = self._add(menu, "Run &again", self._on_run(partial(launching.run_again, hub)))
-        window.session_panel.tree.addAction(again)
+        window.session_panel.view.addAction(again)
 
     def _batch(self) -> None:
         data, controls = self._hub.data, self._window.regression_controls

@@ -11,8 +11,9 @@ from PySide6.QtWidgets import QWidget
 from ashwood.api import ChainFile, ChainReading, ImportSettings, InputError, Table
 from ashwood.engine import files
 from ashwood.engine.registry import Registry
+from ashwood.records.catalogue import new_id
 from ashwood.records.roles import guessed_roles, kept_roles
-from ashwood.records.session import DataSet, new_id
+from ashwood.records.session import DataSet
 from ashwood_gui.dialogs.importing import ImportDialog
 from ashwood_gui.hub import Hub
 from ashwood_gui.preferences import remember_file
@@ -33,7 +34,7 @@ def _name(origin: Origin) -> str:
 
 def _read(registry: Registry, origins: list[Origin], task: Task) -> Table | ChainFile | None:
     """None for a session."""
-    from ashwood.storage.session_file import claims_to_be_session
+    from ashwood.sessions.reading import claims_to_be_session
 
     first, paths = origins[0], [origin for origin in origins if isinstance(origin, Path)]
     if isinstance(first, bytes):
@@ -106,7 +107,7 @@ class Opener:
         workspace = self._hub.workspace
         if table is old.table:
             return
-        used = any(run.request.table == old.id for run in workspace.session.runs.values()) or self._hub.runner.busy
+        used = any(entry.table == old.id for entry in workspace.session.runs.entries.values()) or self._hub.runner.busy
         data = replace(old, table=table, roles=kept_roles(table, old.roles), reading=None)
         data = replace(data, id=new_id(), name=f"{old.name} (read again)") if used else data
         workspace.origins[data.id] = workspace.origins[old.id]

@@ -2,6 +2,7 @@
 
 from collections.abc import Callable
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 from PySide6.QtCore import QObject, Signal
 from PySide6.QtGui import QGuiApplication
@@ -16,12 +17,16 @@ from ashwood.storage.atomic import write_text
 from ashwood.views import reproduce
 from ashwood.views.chain_export import export_chain
 from ashwood.views.report import report
+from ashwood_gui.dialogs.sharing import SharingDialog
 from ashwood_gui.documents import Documents
 from ashwood_gui.hub import Hub
 from ashwood_gui.opening import KINDS
 from ashwood_gui.plots.export import draw
 from ashwood_gui.tasks import Task
 from ashwood_gui.widgets import prompts
+
+if TYPE_CHECKING:
+    from ashwood.sessions.copies.session import Copy
 
 
 class Outputs(QObject):
@@ -42,6 +47,25 @@ class Outputs(QObject):
             self._hub.tasks.start(
                 write, lambda _: self.told.emit(f"Wrote {path.name}."), label="Writing the report", needs=()
             )
+
+    def copy_without_data(self) -> None:
+        own = self._hub.workspace.path
+
+        def save(copy: Copy, path: Path) -> None:
+            def write(_: Task) -> None:
+                from ashwood.sessions.copies.session import check_apart
+                from ashwood.sessions.writing import save_copy
+
+                check_apart(own, path)
+                save_copy(copy.session, path)
+
+            self._hub.tasks.start(
+                write, lambda _: self.told.emit(f"Wrote {path.name}."), label=f"Saving {path.name}", can_stop=False
+            )
+
+        dialog = SharingDialog(self._window, self._hub, self._documents.name)
+        dialog.chosen.connect(save)
+        dialog.open()
 
     def chain(self, run: Run) -> None:
         if not (run.evidence and run.evidence.chain):

@@ -11,7 +11,8 @@ from ashwood.engine.batch import Batch
 from ashwood.engine.executors import cores
 from ashwood.engine.jobs import Job
 from ashwood.engine.workspace import Workspace
-from ashwood.records.session import Run, Session
+from ashwood.records.requests import Request
+from ashwood.records.session import Run, Runs, Session
 from ashwood_gui.tasks import Task, Tasks
 
 FRAME_MILLISECONDS = 45
@@ -36,7 +37,8 @@ class Runner(QObject):
         super().__init__(tasks)
         self._workspace, self._tasks = workspace, tasks
         self._live: dict[str, _Live] = {}
-        self._batches: list[Task] = []
+        self._batches: dict[Task, Batch] = {}
+        self._finished_batches: list[Batch] = []
         self._timer = QTimer(self, interval=FRAME_MILLISECONDS, timerType=Qt.TimerType.PreciseTimer)
         self._timer.timeout.connect(self.frame)
 
@@ -47,6 +49,15 @@ class Runner(QObject):
     @property
     def busy(self) -> bool:
         return bool(self._live) or any(task in self._tasks.active for task in self._batches)
+
+    @property
+    def journalled(self) -> list[Batch]:
+        """Batches whose runs are in the session. Each must keep its journal until that is on the disk."""
+        self._finished_batches = [batch for batch in self._finished_batches if batch.has_journal]
+        return self._finished_batches
+
+    def is_running(self, request: Request) -> bool:
+        return any(live.job.started.request == request for live in self._live.values())
 
     def progress(self, run_id: str) -> tuple[str, float | None]:
         if not (live := self._live.get(run_id)) or not live.task:
@@ -63,7 +74,7 @@ class Runner(QObject):
 
     def settled(self, session: Session) -> Session:
         """To save: whatever is under way counts as stopped."""
-        stopped = {key: self._as_named(live.job.stopped()) for key, live in self._live.items() if key in session.runs}
+        stopped = Runs(self._as_named(live.job.stopped()) for key, live in self._live.items() if key in session.runs)
         return replace(session, runs=session.runs | stopped)
 
     def _as_named(self, run: Run) -> Run:
@@ -113,14 +124,17 @@ class Runner(QObject):
 
     def start_batch(self, batch: Batch, label: str, show: Callable[[list[str]], object]) -> None:
         """The runs join the session together, when it ends or is stopped."""
+        asked = [item.request for item in batch.items]
+        if any([item.request for item in other.items] == asked for other in self._batches.values()):
+            return
 
         def keep(*_: object) -> None:
-            self._batches.remove(task)
+            del self._batches[task]
             known = self._workspace.session
             runs = [run for run in batch.runs if not run.request.table or run.request.table in known.tables]
             self._workspace.add_runs([run for run in runs if run.id not in known.runs])
             if len(runs) == len(batch.items):
-                batch.forget()
+                self._finished_batches.append(batch)
             show([run.id for run in runs])
 
         def failed(message: str) -> None:
@@ -130,5 +144,5 @@ class Runner(QObject):
         needs = (*warming.FOR_FILES, *_needs(batch.items[0].request.is_regression))
         task = self._tasks.start(lambda task: finish(batch.steps(), task.listen), keep, failed, label, needs)
         task.on_stop = keep
-        self._batches.append(task)
+        self._batches[task] = batch
         self._tasks.changed.emit()

@@ -12,7 +12,7 @@ from PySide6.QtCore import QObject, Qt, QTimer, Signal
 
 from ashwood.api import InputError, Progress
 from ashwood.engine import warming
-from ashwood.engine.executors import StoppedError
+from ashwood.engine.executors import ClusterLostError, StoppedError
 
 POLL_MILLISECONDS = 20
 
@@ -26,6 +26,7 @@ class Task:
     fraction: float | None = None
     stage: str = ""
     stop: threading.Event = field(default_factory=threading.Event)
+    ended: threading.Event = field(default_factory=threading.Event)
     outcome: tuple[Any, str | None] | None = None  # A result, or a message.
     errand: tuple[Callable[[], Any], Future[Any]] | None = None
     on_stop: Callable[[], object] = lambda: None
@@ -55,18 +56,22 @@ class Task:
             self.on_stop()
 
 
-def _perform(task: Task, work: Callable[[Task], object], needs: Sequence[str]) -> None:
+def _perform(task: Task, work: Callable[[Task], object], needs: Sequence[str], turn: threading.Event | None) -> None:
     try:
+        if turn:
+            turn.wait()
         warming.load(needs)
         task.report(None)
         task.outcome = work(task), None
     except StoppedError:
         pass
-    except InputError as error:
+    except (InputError, ClusterLostError) as error:
         task.outcome = None, str(error)
     except Exception as error:
         traceback.print_exc()
         task.outcome = None, f"{type(error).__name__}: {error}"
+    finally:
+        task.ended.set()
 
 
 class Tasks(QObject):
@@ -76,6 +81,7 @@ class Tasks(QObject):
     def __init__(self, parent: QObject) -> None:
         super().__init__(parent)
         self._threads: dict[Task, threading.Thread] = {}
+        self._last_in_line: dict[str, threading.Event] = {}
         self._timer = QTimer(self, interval=POLL_MILLISECONDS, timerType=Qt.TimerType.PreciseTimer)
         self._timer.timeout.connect(self._collect)
 
@@ -95,11 +101,17 @@ class Tasks(QObject):
         label: str = "",
         needs: Sequence[str] = warming.FOR_FILES,
         can_stop: bool = True,
+        line: str = "",
     ) -> Task:
-        """`done` or `failed` is called on the window's thread. `needs` are the modules to load first."""
-        task = Task(done, failed or self.failed.emit, label, can_stop)
+        """`done` or `failed` is called on the window's thread. `needs` are the modules to load first.
+
+        Tasks that name the same `line` run one after another, in the order in which they were started.
+        """
+        task, turn = Task(done, failed or self.failed.emit, label, can_stop), self._last_in_line.get(line)
+        if line:
+            self._last_in_line[line] = task.ended
         self._threads[task] = threading.Thread(
-            target=_perform, args=(task, work, needs), name="ashwood-task", daemon=True
+            target=_perform, args=(task, work, needs, turn), name="ashwood-task", daemon=True
         )
         self._threads[task].start()
         if not self._timer.isActive():

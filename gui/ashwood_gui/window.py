@@ -17,7 +17,7 @@ from ashwood_gui.pages.data import DataPage
 from ashwood_gui.pages.results import EvidencePage, ResultsPage
 from ashwood_gui.pages.welcome import Welcome
 from ashwood_gui.panels.controls import Controls, EvidenceControls, RegressionControls
-from ashwood_gui.panels.session_tree import SessionPanel
+from ashwood_gui.panels.session_list import SessionPanel
 from ashwood_gui.preferences import preferences
 from ashwood_gui.widgets.layouts import holder, stack
 
@@ -147,7 +147,7 @@ class Window(QMainWindow):
             self.hide()
             self.hub.runner.stop_all()
             self.hub.tasks.drain(DRAIN_SECONDS)
-            self.documents.close()
+            self.documents.recovery.close()
             self.closed.emit()
 
     def _allow_closing(self) -> None:

@@ -1,3 +1,5 @@
+import subprocess
+import sys
 import time
 from contextlib import closing
 
@@ -96,6 +98,27 @@ def test_a_cluster_gives_the_local_result_even_if_a_worker_dies(traits, tmp_path
         np.testing.assert_allclose(one.regression.mean, other.regression.mean, atol=1e-9)
     here = ashwood.api.finish(cross_validated(traits, Executor()))
     assert folded.regression.cross_validation.rmse == pytest.approx(here.regression.cross_validation.rmse)
+
+
+def test_a_lost_scheduler_gets_one_message(traits, tmp_path, home):
+    def start(module, *words):
+        return subprocess.Popen([sys.executable, "-m", module, *words], stderr=subprocess.PIPE, text=True, cwd=tmp_path)
+
+    local = ("--host", "127.0.0.1", "--no-dashboard", "--dashboard-address", "127.0.0.1:0")
+    scheduler = start("dask", "scheduler", *local, "--port", "0")
+    address = next(line.split()[-1] for line in scheduler.stderr if "Scheduler at:" in line)
+    worker = start("dask", "worker", address, *local, "--no-nanny", "--local-directory", ".")
+    try:
+        command = start("ashwood", "batch", traits, "--responses", "trait*", "--cv", "20", "--scheduler", address)
+        while command.poll() is None and not list(home.glob("data/journal/*.h5")):
+            time.sleep(0.02)
+    finally:
+        for process in (scheduler, worker):
+            process.kill()
+            process.communicate()
+    message = command.communicate()[1]
+    assert command.returncode == 1 and len(message.splitlines()) == 1 and "lost its workers or its scheduler" in message
+    assert list(home.glob("data/journal/*.h5"))
 
 
 def cross_validated(path, executor):

@@ -9,7 +9,9 @@ import ashwood
 import problems
 from ashwood.engine.jobs import Job
 from ashwood.engine.registry import Registry
-from ashwood.storage.session_file import load_session, save_session
+from ashwood.records.session import Runs
+from ashwood.sessions.reading import load_session
+from ashwood.sessions.writing import save_session
 from support import POLYNOMIAL, frame, sparse_problem
 
 
@@ -43,6 +45,4 @@ def write(path):
         ),
     ]
     odds = {next(iter(session.models)): 2.0}
-    save_session(
-        replace(session, runs=session.runs | {run.id: run for run in more}, prior_odds=odds, notes="Größe"), path
-    )
+    save_session(replace(session, runs=session.runs | Runs(more), prior_odds=odds, notes="Größe"), path)

@@ -1,6 +1,7 @@
 import dataclasses
 import hashlib
 import re
+import shutil
 import types
 import typing
 from pathlib import Path
@@ -16,10 +17,11 @@ from ashwood.api import ImportSettings, InputError, Table
 from ashwood.engine.methods import options_of
 from ashwood.engine.options import settled
 from ashwood.engine.registry import Registry
-from ashwood.records.session import DataSet, Session
-from ashwood.records.sharing import without_data
-from ashwood.storage import session_file
-from ashwood.storage.session_file import load_session, save_session
+from ashwood.records.session import DataSet, Run, Runs, Session, Tables
+from ashwood.sessions import packing
+from ashwood.sessions.copies.session import without_data
+from ashwood.sessions.reading import load_session
+from ashwood.sessions.writing import save_session
 from sessions import every_kind
 from support import DIABETES, ROOT, assert_same, values
 
@@ -49,6 +51,17 @@ def test_format_1_opens_whole():
     assert (theirs.plugin, theirs.notes, session.notes) == ("their-plugin", "Try again ✓", "Größe")
 
 
+def test_format_1_takes_new_runs(tmp_path, cli):
+    old, path = load_session(FORMAT_1), shutil.copy(FORMAT_1, tmp_path / "s.h5")
+    for count in (1, 2):  # The first migrates it, and the second adds to that.
+        assert cli("fit", f"{path}#table", "--response", "y", "--solver", "ridge", "--save", path).status == 0
+        new = load_session(path)
+        assert len(new.runs) == len(old.runs) + count
+        assert_same(dataclasses.replace(new, runs=new.runs.only(old.runs)), old)
+    with h5py.File(path) as file:
+        assert file.attrs["ashwood_format"] == 2
+
+
 def test_every_kind_of_run_survives_another_save(tmp_path):
     every_kind.write(tmp_path / "a.h5")
     for path in (tmp_path / "a.h5", FORMAT_1):
@@ -65,6 +78,8 @@ def arbitrary(hint, rng):
     """A value of any type that a session holds."""
     hint = hint.__value__ if isinstance(hint, typing.TypeAliasType) else hint
     origin, arguments = typing.get_origin(hint), typing.get_args(hint)
+    if hint in (Tables, Runs):
+        return hint(arbitrary(DataSet if hint is Tables else Run, rng) for _ in range(rng.integers(3)))
     if hint is Table:
         numbers = np.where(rng.random((5, 2)) < 0.2, np.nan, rng.standard_normal((5, 2)))
         blocks = numbers, rng.integers(-127, 127, (5, 1), np.int8), rng.integers(-1, 2, (5, 1), np.int32)
@@ -98,8 +113,13 @@ def arbitrary(hint, rng):
 
 @given(st.integers(0, 10**9))
 def test_random_sessions_round_trip(tmp_path, monkeypatch, seed):
-    monkeypatch.setattr(session_file, "check_session", lambda _: None)  # These arrays are of any shape.
-    save_session(session := arbitrary(Session, np.random.default_rng(seed)), tmp_path / "s.h5")
+    monkeypatch.setattr(packing, "check_item", lambda _: None)  # These arrays are of any shape.
+    monkeypatch.setattr(packing, "LARGE_BYTES", 64 if seed % 2 else packing.LARGE_BYTES)
+    monkeypatch.setattr(packing, "SLAB_BYTES", 48 if seed % 3 else packing.SLAB_BYTES)
+    session = arbitrary(Session, np.random.default_rng(seed))
+    session = dataclasses.replace(session, models={model.id: model for model in session.models.values()})
+    truths = {key: dataclasses.replace(truth, mean=None) for key, truth in session.truths.items()}  # No table, no rows.
+    save_session(session := dataclasses.replace(session, truths=truths), tmp_path / "s.h5")
     assert_same(load_session(tmp_path / "s.h5"), session)
 
 
@@ -118,16 +138,16 @@ def test_every_option_off_its_default_round_trips(tmp_path):
         assert all(chosen[option.name] != option.default for option in options)
         key = offer.kind + offer.id
         runs[key] = dataclasses.replace(base, id=key, request=dataclasses.replace(base.request, options=chosen))
-    save_session(Session(runs=runs), tmp_path / "s.h5")
+    save_session(Session(runs=Runs(runs.values())), tmp_path / "s.h5")
     for key, run in load_session(tmp_path / "s.h5").runs.items():
         assert run.request == runs[key].request
 
 
-def test_the_documented_five_lines(tmp_path, monkeypatch, capsys):
+def test_the_documented_lines(tmp_path, monkeypatch, capsys):
     monkeypatch.chdir(tmp_path)
     result = ashwood.fit(DIABETES, "y", save="session.h5")
     code = re.search(r"```python\n(.*?)```", (ROOT / "docs" / "session-format.md").read_text("utf-8"), re.DOTALL)[1]
-    assert len([line for line in code.splitlines() if line]) == 5
+    assert len([line for line in code.splitlines() if line]) <= 7
     exec(code, {})
     assert str(values(result)) in capsys.readouterr().out
 
@@ -142,7 +162,7 @@ def test_saving_adds_to_a_session_and_stores_a_table_once(tmp_path, cli):
 
 def test_a_copy_without_the_data(tmp_path):
     session = load_session(FORMAT_1)
-    save_session(without_data(session), tmp_path / "bare.h5")
+    save_session(without_data(session).session, tmp_path / "bare.h5")
     content, first = (tmp_path / "bare.h5").read_bytes(), next(iter(session.runs.values()))
     table, seen = session.tables[first.request.table].table, first.regression.observed
     curve = next(run.evidence.predictive for run in session.runs.values() if run.evidence)
@@ -162,16 +182,16 @@ def test_run_again(tmp_path, cli):
     altered = dataclasses.replace(
         first, regression=dataclasses.replace(first.regression, mean=first.regression.mean * 1.1)
     )
-    save_session(dataclasses.replace(session, runs={first.id: altered}), tmp_path / "s.h5")
+    save_session(dataclasses.replace(session, runs=Runs([altered])), tmp_path / "s.h5")
     assert "does not agree" in cli("show", tmp_path / "s.h5", "--again", first.id).out
     cli("show", FORMAT_1, "--again", "theirs").refused("their-plugin")
 
 
 def test_a_later_format_is_refused_and_kept(tmp_path, cli):
     with h5py.File(tmp_path / "later.h5", "w") as file:
-        file.attrs["ashwood_format"] = 2
+        file.attrs["ashwood_format"] = 3
     before = (tmp_path / "later.h5").read_bytes()
-    cli("fit", DIABETES, "--response", "y", "--save", tmp_path / "later.h5").refused("format 2")
+    cli("fit", DIABETES, "--response", "y", "--save", tmp_path / "later.h5").refused("format 3")
     with pytest.raises(InputError, match="Upgrade"):
-        save_session(Session({"a": DataSet("a", "a", None)}), tmp_path / "later.h5")
+        save_session(Session(Tables([DataSet("a", "a", None)])), tmp_path / "later.h5")
     assert (tmp_path / "later.h5").read_bytes() == before

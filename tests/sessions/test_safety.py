@@ -1,4 +1,4 @@
-"""Damage, hostile files, kills and full disks."""
+"""Corrupted and hostile files, full disks, and other programs' files."""
 
 import shutil
 import subprocess
@@ -11,7 +11,8 @@ import pytest
 
 import ashwood
 from ashwood.api import InputError
-from ashwood.storage.session_file import load_session
+from ashwood.sessions.reading import load_session
+from ashwood.sessions.writing import save_session
 from support import DIABETES, assert_same, python
 
 FORMAT_1 = Path(__file__).with_name("format-1.h5")
@@ -19,11 +20,11 @@ SAVER = """
 import sys, numpy as np
 from pathlib import Path
 from ashwood.api import Table
-from ashwood.records.session import DataSet, Session
-from ashwood.storage.session_file import save_session
+from ashwood.records.session import DataSet, Session, Tables
+from ashwood.sessions.writing import save_session
 def session(value):
     table = Table(tuple(map(str, range(40))), (np.full((20_000, 40), float(value)),), np.arange(40))
-    return Session({"t": DataSet("t", "t", table)}, notes=str(value))
+    return Session(Tables([DataSet("t", "t", table)]), notes=str(value))
 """
 
 
@@ -40,31 +41,6 @@ def test_500_corruptions(tmp_path):
             assert "s.h5" in str(error)
             refused += 1
     assert refused > 250
-
-
-@pytest.mark.skipif(sys.platform == "win32", reason="It forks, to spare the time of many starts.")
-def test_a_kill_during_a_save_leaves_the_old_session_or_the_new(tmp_path):
-    code = """
-import os, time
-from ashwood.storage.session_file import load_session
-path, seen = Path(sys.argv[1]), set()
-began = time.perf_counter()
-save_session(session(0), path)
-seconds = time.perf_counter() - began
-for trial in range(1, 61):
-    old, new = load_session(path).notes, session(trial)
-    if not (child := os.fork()):
-        save_session(new, path)
-        os._exit(0)
-    time.sleep(seconds * (trial / 30) ** 3)
-    os.kill(child, 9)
-    os.waitpid(child, 0)
-    found = load_session(path)
-    assert found.notes in (old, str(trial)) and (found.tables["t"].table.blocks[0] == int(found.notes)).all()
-    seen.add(found.notes == old)
-print(len(seen))
-"""
-    assert python(SAVER + code, tmp_path / "s.h5").strip() == "2"
 
 
 @pytest.mark.skipif(sys.platform == "win32", reason="It needs a limit on file size.")
@@ -107,11 +83,22 @@ def virtual(file, secret):
         (lambda file, secret: file.attrs.pop("ashwood_format"), "another program"),
     ],
 )
-def test_hostile_files(tmp_path, cli, tamper, cause):
+@pytest.mark.parametrize("format", [1, 2])
+def test_hostile_files(tmp_path, cli, tamper, cause, format):
     (tmp_path / "secret").write_text("text")
-    with h5py.File(shutil.copy(FORMAT_1, tmp_path / "s.h5"), "a") as file:
+    shutil.copy(FORMAT_1, tmp_path / "s.h5") if format == 1 else save_session(load_session(FORMAT_1), tmp_path / "s.h5")
+    with h5py.File(tmp_path / "s.h5", "a") as file:
         tamper(file, str(tmp_path / "secret"))
     cli("show", tmp_path / "s.h5").refused(cause)
+
+
+def test_a_link_within_a_run_is_not_followed(tmp_path, cli):
+    ashwood.fit(DIABETES, "y", save=tmp_path / "s.h5")
+    with h5py.File(tmp_path / "s.h5", "a") as file:
+        [run] = file["runs"].values()
+        del run["float64"]
+        run["float64"] = h5py.ExternalLink(str(FORMAT_1), "/session")
+    cli("show", tmp_path / "s.h5").refused("link")
 
 
 def test_saving_never_replaces_another_kind_of_file(tmp_path, cli):

@@ -1,13 +1,57 @@
+import os
+import shutil
+import signal
+import subprocess
+import sys
+import threading
+from dataclasses import replace
+
+import pandas as pd
+import pytest
+from PySide6.QtCore import Qt
+
 import ashwood
-from ashwood.storage.session_file import load_session
-from support import DIABETES, ROOT, assert_same
+from ashwood.api import InputError
+from ashwood.records.session import Runs
+from ashwood.sessions import autosave as autosaves
+from ashwood.sessions import writing
+from ashwood.sessions.reading import load_session
+from ashwood.storage.atomic import locked
+from support import DIABETES, PINES, ROOT, assert_same
 
 FORMAT_1 = ROOT / "tests" / "sessions" / "format-1.h5"
+
+
+def autosave(user):
+    user.window.documents.recovery.autosave(now=True)
+    user.wait()
+
+
+def die(user):
+    """The system frees the locks of a process that dies."""
+    user.window.documents.recovery._autosave.release()
+
+
+@pytest.fixture
+def slow_disk(monkeypatch):
+    """Saves wait until this is set."""
+    gate, save = threading.Event(), writing.save_to_target
+    monkeypatch.setattr(writing, "save_to_target", lambda *given: (gate.wait(60), save(*given)))
+    yield gate
+    gate.set()
+
+
+def start(user, action, *answers):
+    """A menu's action, with no wait for its end."""
+    user.answers += answers
+    user.window.menus.actions[action].trigger()
 
 
 def test_every_kind_of_run_shows_with_or_without_its_data(user, tmp_path):
     user.drop(FORMAT_1)
     user.menu("Save a copy without the data", tmp_path / "bare.h5")
+    user.click(user.dialog.confirm)
+    user.wait()
     for path in (FORMAT_1, tmp_path / "bare.h5"):
         user.drop(path)
         for key in [*user.hub.session.tables, *user.hub.session.models, *user.hub.session.runs]:
@@ -49,7 +93,7 @@ def test_names_notes_delete_and_undo(user):
     user.drop(DIABETES)
     user.add_model("y ~ Normal(150, 80)")
     [run] = user.run()
-    user.window.session_panel.items[run.id].setText(0, "mine")
+    user.window.session_panel.rows.setData(user.window.session_panel.index_of(run.id), "mine")
     user.qtbot.keyClicks(user.window.session_panel.notes, "A note")
     session = user.hub.session
     assert (user.runs[0].name, user.runs[0].notes) == ("mine", "A note")
@@ -65,11 +109,11 @@ def test_recovery_after_a_crash(new_window, home):
     first = new_window()
     first.drop(DIABETES)
     first.run()
-    first.window.documents.autosave()
+    first.window.documents.recovery.autosave()
     first.wait()
     new_window().wait()
     assert not first.questions  # A living window's autosave is its own.
-    first.window.documents._autosave.release()  # As the system does when a process dies.
+    die(first)
     first.answers.append("Recover")
     second = new_window()
     second.wait()
@@ -77,6 +121,189 @@ def test_recovery_after_a_crash(new_window, home):
     assert second.hub.workspace.unsaved
     second.menu("Quit", "Discard")
     assert not list(home.glob("data/autosave/*"))
+
+
+def test_a_slow_save_does_not_claim_the_next_session(user, tmp_path, slow_disk):
+    user.drop(DIABETES)
+    first = user.hub.session
+    start(user, "Save", tmp_path / "first.h5")
+    start(user, "New session", "Discard")
+    slow_disk.set()
+    user.drop(PINES)
+    user.menu("Save", tmp_path / "second.h5")
+    assert_same(load_session(tmp_path / "first.h5"), first)
+    assert_same(load_session(tmp_path / "second.h5"), user.hub.session)
+
+
+def test_work_done_during_a_slow_save_is_asked_about(user, tmp_path, slow_disk):
+    user.drop(DIABETES)
+    start(user, "New session", "Save", tmp_path / "s.h5", "Cancel")
+    user.qtbot.keyClicks(user.window.session_panel.notes, "Late")
+    slow_disk.set()
+    user.wait()
+    assert user.hub.session.notes == "Late" and user.hub.workspace.unsaved
+
+
+def test_saves_land_in_order_and_all_before_quitting(user, tmp_path, slow_disk):
+    user.drop(shutil.copy(FORMAT_1, tmp_path / "s.h5"))
+    user.hub.select([])
+    for letter in "abc":
+        user.qtbot.keyClicks(user.window.session_panel.notes, letter)
+        start(user, "Save")
+    notes = user.hub.session.notes
+    threading.Timer(0.2, slow_disk.set).start()
+    start(user, "Quit", "Discard")
+    assert load_session(tmp_path / "s.h5").notes == notes
+
+
+def test_the_window_waits_for_the_commands_lock_and_keeps_both(user, tmp_path):
+    user.drop(DIABETES)
+    user.menu("Save", path := tmp_path / "s.h5")
+    [ours] = user.run()
+    theirs = ashwood.fit(PINES, "strength", save=shutil.copy(path, tmp_path / "draft.h5")).run
+    with locked(path):
+        start(user, "Save", "Keep both")
+        user.qtbot.wait(300)
+        assert not load_session(path).runs
+        os.replace(tmp_path / "draft.h5", path)
+    user.wait()
+    assert list(load_session(path).runs) == [ours.id, theirs.id] and not user.hub.workspace.unsaved
+    assert_same(load_session(path), user.hub.session)
+
+
+def test_two_windows_on_one_file(new_window, tmp_path):
+    path, users = shutil.copy(FORMAT_1, tmp_path / "s.h5"), [new_window(), new_window()]
+    for user in users:
+        user.drop(path)
+        user.drop(DIABETES)
+        user.run()
+    users[0].menu("Save")
+    users[1].menu("Save as", path, "Keep both")
+    assert len(load_session(path).runs) == 12
+
+
+def many_runs(path, count):
+    run = ashwood.fit(DIABETES, "y", save=path).run
+    copies = Runs(replace(run, id=str(number), name=f"run {number}") for number in range(count))
+    writing.save_session(session := replace(load_session(path), runs=copies), path)
+    return session
+
+
+def test_runs_are_read_when_needed_even_once_the_file_is_gone(user, tmp_path):
+    session = many_runs(path := tmp_path / "s.h5", 100)
+    user.drop(path)
+    user.window.grab()
+    assert len(user.hub.session.runs.unread(session.runs)) == 99
+    path.write_bytes(b"overwritten in place")
+    user.window.session_panel.view.selectAll()
+    user.wait()
+    user.hub.select(list(session.runs))
+    user.wait()
+    assert len(user.window.regression.tables.sheets["Runs"]) == 100
+    user.menu("Save", "Replace")
+    assert_same(load_session(path), session)
+
+
+def test_a_damaged_run_says_so_and_the_rest_can_be_saved(user, tmp_path):
+    runs = [ashwood.fit(DIABETES, "y", solver, save=tmp_path / "s.h5").run for solver in ("auto", "ridge")]
+    content = (tmp_path / "s.h5").read_bytes()
+    (tmp_path / "s.h5").write_bytes(content.replace(runs[1].regression.mean.tobytes(), bytes(80)))
+    user.drop(tmp_path / "s.h5")
+    assert "is damaged" in user.window.regression.warnings.text()
+    user.menu("Delete")
+    user.menu("Save")
+    assert list(load_session(tmp_path / "s.h5").runs) == [runs[0].id]
+
+
+def test_a_failed_autosave_is_tried_again(user, home, monkeypatch):
+    def full_disk(*_):
+        raise InputError("The disk is full.")
+
+    user.drop(DIABETES)
+    with monkeypatch.context() as patched:
+        patched.setattr(autosaves.Autosave, "write", full_disk)
+        autosave(user)
+    assert "The disk is full" in user.message
+    user.window.documents.recovery._timer.timeout.emit()
+    user.wait()
+    assert_same(load_session(*home.glob("data/autosave/*.h5")), user.hub.session)
+
+
+def test_every_autosave_is_offered(new_window, home):
+    dead = [new_window() for _ in range(4)]
+    for user in dead:
+        user.drop(DIABETES)
+        user.run()
+        autosave(user)
+    for user in dead:
+        die(user)
+    dead[0].answers += ["Recover", "Decide later", "Discard", "Recover"]  # The newest comes first.
+    (last := new_window()).wait()
+    assert list(last.hub.session.runs) == [dead[3].runs[0].id, dead[0].runs[0].id]
+    assert all("1 run(s), with diabetes.csv" in question for question in last.questions)
+    kept = {frozenset(load_session(path).runs) for path in home.glob("data/autosave/*.h5")}
+    assert kept == {frozenset(last.hub.session.runs), frozenset(dead[2].hub.session.runs)}
+
+
+def test_a_batch_keeps_its_journal_until_its_runs_are_on_the_disk(user, home):
+    user.window.documents.recovery._timer.stop()
+    user.drop(DIABETES)
+    user.menu("Fit many responses (batch)")
+    user.type(user.dialog.responses, "y, bmi")
+    user.click(user.dialog.confirm)
+    user.wait()
+    assert len(user.runs) == len(list(home.glob("data/journal/*"))) == 2
+    autosave(user)
+    assert len(load_session(*home.glob("data/autosave/*.h5")).runs) == 2 and not list(home.glob("data/journal/*"))
+
+
+def test_a_double_click_on_run_starts_one_job(user):
+    user.drop(DIABETES)
+    user.click(run := user.window.controls.run)
+    user.click(run)  # While it runs.
+    user.wait()
+    user.qtbot.mouseDClick(run, Qt.MouseButton.LeftButton)  # The second half, after a run that was quicker.
+    user.qtbot.mouseRelease(run, Qt.MouseButton.LeftButton)
+    user.wait()
+    assert len(user.runs) == 1 and len(user.run()) == 1
+
+
+def test_the_copys_dialog_lists_what_stays(user, tmp_path):
+    user.drop(shutil.copy(FORMAT_1, tmp_path / "s.h5"))
+    user.menu("Save a copy without the data")
+    assert "The categories of site: a, b, c." in user.dialog.account.toPlainText()
+    user.dialog.columns.item(0).setCheckState(Qt.CheckState.Unchecked)
+    user.wait()
+    assert "The categories of site" not in user.dialog.account.toPlainText()
+    user.answers.append(tmp_path / "copy.h5")
+    user.click(user.dialog.confirm)
+    user.wait()
+    assert not ashwood.open_session(tmp_path / "copy.h5").runs[0].covariates
+
+
+def test_a_run_whose_predictors_are_all_hidden_shows(user, tmp_path):
+    ashwood.fit(pd.read_csv(DIABETES), "y", predictors="bmi", save=tmp_path / "s.h5")
+    ashwood.share(tmp_path / "s.h5", tmp_path / "copy.h5", hide="bmi")
+    user.drop(tmp_path / "copy.h5")
+    user.look_at_everything()
+    assert "hides every predictor" in user.window.regression.headline.text()
+
+
+@pytest.mark.skipif(sys.platform == "win32", reason="It needs POSIX signals.")
+def test_a_terminated_window_leaves_its_work_for_recovery(home):
+    code = """
+import sys
+from ashwood.cli.main import main
+from ashwood_gui.hub import Hub
+add = Hub.add_data
+Hub.add_data = lambda hub, data: (add(hub, data), print(flush=True))
+sys.exit(main())
+"""
+    window = subprocess.Popen([sys.executable, "-c", code, DIABETES], stdout=subprocess.PIPE, stderr=subprocess.PIPE)
+    window.stdout.readline()
+    window.send_signal(signal.SIGTERM)
+    assert b"Traceback" not in window.communicate()[1] and window.returncode == 130
+    assert len(load_session(*home.glob("data/autosave/*.h5")).tables) == 1
 
 
 def test_layout_theme_and_recent_files_are_remembered(new_window):

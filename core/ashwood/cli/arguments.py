@@ -164,9 +164,20 @@ def parser() -> tuple[Parser, set[str]]:
     report = commands.add_parser("report", help="write a session as one HTML page")
     report.add_argument("session", metavar="SESSION")
     report.add_argument("--output", metavar="FILE.html", required=True)
+    share = commands.add_parser("share", help="write a copy of a session without the data, and list what stays in it")
+    share.add_argument("session", metavar="SESSION")
+    share.add_argument("--output", metavar="FILE.h5", required=True)
+    share.add_argument(
+        "--hide",
+        metavar="NAMES",
+        action="append",
+        default=[],
+        help="columns whose categories are all hidden, as IDs are",
+    )
+    share.add_argument("--keep-notes", action="store_true", help="keep the notes, and the comments in models")
     plugins = commands.add_parser("plugins", help="list plugins, write a new one, or check them")
     plugins.add_argument("action", nargs="?", choices=("new", "check"))
     plugins.add_argument("name", metavar="NAME", nargs="?", help="the new plugin, or one plugin or method to check")
-    for command in (show, plugins):
+    for command in (show, share, plugins):
         command.add_argument("--json", action="store_true", help="print one JSON object")
     return top, set(commands.choices)

@@ -15,8 +15,8 @@ from ashwood.engine.jobs import Job
 from ashwood.engine.methods import options_of
 from ashwood.engine.options import as_text
 from ashwood.engine.registry import Registry
-from ashwood.records.session import DataSet, Run, Session
-from ashwood.records.sharing import merged
+from ashwood.records.merging import merged, session_of
+from ashwood.records.session import DataSet, Run, Runs, Session
 from ashwood.views.exports import printable
 
 FAILURE, NOT_TRUSTED = 1, 3
@@ -60,7 +60,9 @@ def _with_prediction(run: Run, table: Table) -> Run:
 
 def _run(registry: Registry, parts: list[requests.Part], arguments: Namespace, together: bool) -> int:
     if arguments.save:
-        sessions.check_target(Path(arguments.save))
+        from ashwood.sessions import writing
+
+        writing.check_target(Path(arguments.save))
     new = getattr(arguments, "predict", None) and sessions.open_data(
         registry, arguments.predict, requests.second_settings(arguments), lenient=True, to_predict=True
     )
@@ -74,11 +76,11 @@ def _run(registry: Registry, parts: list[requests.Part], arguments: Namespace, t
             runs = [_with_prediction(run, new.table) for run in runs]
         if data and runs[0].request.roles and not together:
             data = replace(data, roles=runs[0].request.roles)
-        session = merged(session, sessions.session_of(data, runs))
+        session = merged(session, session_of([data] if data else [], runs))
     runs = list(session.runs.values())
     try:
         if arguments.save:
-            sessions.add_to_file(Path(arguments.save), session)
+            writing.add_to_file(Path(arguments.save), session)
     finally:  # A result is printed even if it cannot be saved.
         print_runs(session, arguments.json)
     for work in batches:
@@ -106,31 +108,47 @@ def evidence(arguments: Namespace) -> int:
     return _run(registry, parts, arguments, arguments.repeat > 1 or bool(arguments.prior_widths or arguments.scheduler))
 
 
+def _without_chain(run: Run) -> Run:
+    """Nothing that is printed or reported needs it, and it is most of a run's size."""
+    return replace(run, evidence=replace(run.evidence, chain=None)) if run.evidence else run
+
+
 def show(arguments: Namespace) -> int:
     from ashwood.engine.again import compared, job_again
-    from ashwood.storage.session_file import load_session
+    from ashwood.sessions.reading import load_session
 
-    session, agrees = load_session(Path(arguments.session)), True
+    session, agrees = load_session(Path(arguments.session), _without_chain), True
     if arguments.again:
         stored = next((run for run in session.runs.values() if arguments.again in (run.id, run.name)), None)
         if stored is None:
             raise InputError(f"The session has no run {arguments.again!r}.")
         agrees, repeat = compared(stored, job_again(Registry(), session, stored).run())
-        session = Session(session.tables, runs={repeat.id: repeat})
+        session = Session(session.tables, runs=Runs([repeat]))
     print_runs(session, arguments.json)
     return 0 if agrees else NOT_TRUSTED
 
 
 def report(arguments: Namespace) -> int:
+    from ashwood.sessions.reading import claims_to_be_session, load_session
     from ashwood.storage.atomic import write_text
-    from ashwood.storage.session_file import is_session, load_session
     from ashwood.views.report import report as page
     from ashwood_gui.plots.export import drawing_offscreen
 
-    session, output = load_session(Path(arguments.session)), Path(arguments.output)
-    if output.exists() and (output.suffix.lower() not in (".html", ".htm") or is_session(output)):
+    session, output = load_session(Path(arguments.session), _without_chain), Path(arguments.output)
+    if output.exists() and (output.suffix.lower() not in (".html", ".htm") or claims_to_be_session(output)):
         raise InputError(f"{output.name} is not a web page, and a report would replace it. Choose another name.")
     write_text(output, page(session, Path(arguments.session).stem, drawing_offscreen()))
+    return 0
+
+
+def share(arguments: Namespace) -> int:
+    from ashwood.sessions.copies.session import share_file
+
+    copy = share_file(Path(arguments.session), Path(arguments.output), arguments.hide, arguments.keep_notes)
+    if arguments.json:
+        print_json({"stays": copy.stays, "left_out": copy.left_out, "categories": copy.categories})
+    else:
+        print(printable(f"Wrote {arguments.output}.\n\n{copy.account()}"))
     return 0
 
 

@@ -4,16 +4,17 @@ import atexit
 import gc
 import io
 import os
-import signal
 import sys
 from collections.abc import Sequence
 
-from ashwood.cli.arguments import parser
+from ashwood import signals
 
-FAILURE, BAD_INPUT, INTERRUPTED = 1, 2, 130
+FAILURE, BAD_INPUT = 1, 2
 
 
 def _dispatch(words: list[str]) -> int:
+    from ashwood.cli.arguments import parser
+
     grammar, commands = parser()
     opens_window = not words or not (words[0] in commands or words[0].startswith("-"))
     if opens_window and words and not all(map(os.path.exists, words)):
@@ -46,7 +47,7 @@ def main(words: Sequence[str] | None = None) -> int:
         if isinstance(stream, io.TextIOWrapper):
             stream.reconfigure(errors="backslashreplace")
     if words is None:  # The process is ours.
-        signal.signal(signal.SIGTERM, signal.default_int_handler)  # A batch system's kill tidies up as Ctrl-C does.
+        signals.handle_ending(signals.end_process)
         # Looking for cycles among the libraries' objects, as they load and again at exit, is a fifth of a short run.
         gc.set_threshold(50_000)
         atexit.register(gc.freeze)
@@ -56,10 +57,10 @@ def main(words: Sequence[str] | None = None) -> int:
         return status
     except KeyboardInterrupt:
         print("ashwood: interrupted.", file=sys.stderr)
-        return INTERRUPTED
+        return signals.INTERRUPTED
     except BrokenPipeError:
         os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
         return FAILURE
     except (MemoryError, RuntimeError) as error:
-        print(f"ashwood: {error or 'out of memory.'}", file=sys.stderr)
+        print(f"ashwood: {str(error) or 'out of memory.'}", file=sys.stderr)
         return FAILURE

@@ -12,9 +12,10 @@ from ashwood.engine.executors import Executor
 from ashwood.engine.methods import options_of
 from ashwood.engine.options import Option, with_changes
 from ashwood.engine.registry import Registry
+from ashwood.records.catalogue import new_id
 from ashwood.records.names import select_columns
 from ashwood.records.requests import ModelText, Request, Roles
-from ashwood.records.session import DataSet, new_id
+from ashwood.records.session import DataSet
 
 IMPORT_FLAGS = ("separator", "decimal", "encoding", "header_row", "units_row", "sheet")
 READING_FLAGS = ("normalized", "log_posterior", "stored_as", "weight", "burn_in", "box_prior", "jacobian", "nested")

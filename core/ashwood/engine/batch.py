@@ -17,7 +17,7 @@ from ashwood.engine.registry import version
 from ashwood.records.digests import table_digest
 from ashwood.records.names import select_columns
 from ashwood.records.requests import Request
-from ashwood.records.session import Run, Session
+from ashwood.records.session import Run, Runs, Session
 
 PRIOR_WIDTHS = (0.25, 0.5, 1.0, 2.0, 4.0, 10.0)
 
@@ -64,22 +64,23 @@ class Journal:
             self._paths.append(self._folder / f"{key}.h5")
 
     def read(self, index: int) -> Run | None:
-        from ashwood.storage.session_file import load_session
+        from ashwood.sessions.reading import load_session
 
         with suppress(InputError):
-            return next(iter(load_session(self._paths[index]).runs.values()))
+            return next(iter(load_session(self._paths[index]).runs.values()), None)
         return None
 
     def write(self, index: int, run: Run) -> None:
-        from ashwood.storage.session_file import save_session
+        from ashwood.sessions.writing import save_session
 
         with suppress(InputError, OSError):  # A batch that cannot be resumed is better than none.
             self._folder.mkdir(0o700, parents=True, exist_ok=True)
-            save_session(Session(runs={run.id: run}), self._paths[index])
+            save_session(Session(runs=Runs([run])), self._paths[index])
 
     def clear(self) -> None:
         for path in self._paths:
-            path.unlink(missing_ok=True)
+            with suppress(OSError):
+                path.unlink()
 
 
 def _run_one(table: Table | None, item: Item) -> Steps[Run]:
@@ -87,13 +88,14 @@ def _run_one(table: Table | None, item: Item) -> Steps[Run]:
 
 
 class Batch:
-    """Raises InputError at once if any request cannot run. Call `forget` once the runs are safely in a session."""
+    """Raises InputError at once if any request cannot run. Call `forget` once the runs are safely on the disk."""
 
     def __init__(self, table: Table | None, items: Sequence[Item], executor: Executor, subject: str = "") -> None:
         self.items = [item._replace(request=checked_request(item.offer, item.request, table)) for item in items]
         self._table, self._executor, self._subject = table, executor, subject
         self._journal: Journal | None = None
         self._done: dict[int, Run] = {}
+        self._seeds_differ = len({item.request.seed for item in self.items}) > 1
         self.resumed = 0
 
     @property
@@ -103,15 +105,14 @@ class Batch:
 
     def _keep(self, index: int, run: Run) -> None:
         request = self.items[index].request
-        seeds = len({item.request.seed for item in self.items}) > 1
         self._done[index] = replace(
-            run, request=request, name=run_name(request, self._subject) + f", seed {request.seed}" * seeds
+            run, request=request, name=run_name(request, self._subject) + f", seed {request.seed}" * self._seeds_differ
         )
 
     def steps(self) -> Steps[list[Run]]:
-        self._journal = Journal(self._table, self.items)
+        journal = self._journal = Journal(self._table, self.items)
         for index in range(len(self.items)):
-            if run := self._journal.read(index):
+            if run := journal.read(index):
                 self._keep(index, run)
                 yield Progress(stage="Resuming")
         self.resumed = len(self._done)
@@ -121,12 +122,17 @@ class Batch:
                 if result:
                     self._keep(left[result[0]], result[1])
                     if result[1].status != "failed":
-                        self._journal.write(left[result[0]], result[1])
+                        journal.write(left[result[0]], result[1])
                 yield Progress(
                     stage=f"{len(self._done):,} of {len(self.items):,} runs", fraction=len(self._done) / len(self.items)
                 )
         return self.runs
 
+    @property
+    def has_journal(self) -> bool:
+        return self._journal is not None
+
     def forget(self) -> None:
-        if self._journal:
-            self._journal.clear()
+        journal, self._journal = self._journal, None
+        if journal:
+            journal.clear()

@@ -7,7 +7,7 @@ import numpy as np
 from ashwood.api import MISSING_WHOLE, Indices, InputError, Table, Vector, listing
 from ashwood.records.names import row_numbers
 from ashwood.records.requests import Roles
-from ashwood.records.results import Terms
+from ashwood.records.results import POOLED, Terms
 from ashwood_algorithms.regression.designs import Columns
 
 MOST_CATEGORIES = 1000
@@ -50,7 +50,7 @@ def terms_of(table: Table, names: tuple[str, ...], rows: Indices, intercept: boo
 
 class Expanded(NamedTuple):
     columns: Columns
-    unseen: dict[str, list[str]]  # Categories that the terms do not know. They count as missing.
+    unseen: dict[str, list[str]]  # Categories that the terms do not know. They count as missing, or as the pooled one.
 
 
 def expand(table: Table, terms: Terms, rows: Indices) -> Expanded:
@@ -63,8 +63,9 @@ def expand(table: Table, terms: Terms, rows: Indices) -> Expanded:
         block, slot = np.repeat(block, counts), np.repeat(slot, counts)
         for name, levels in terms.levels.items():
             _, first, codes = np.unique(table.stored(name), return_index=True, return_inverse=True)
-            cells, known = [table.cell(row, name) for row in first], {*levels, terms.baselines.get(name)}
-            indicators = [[cell == level if cell in known else MISSING_WHOLE for level in levels] for cell in cells]
+            cells, known = [table.cell(row, name) for row in first], set(terms.categories(name))
+            taken = [POOLED if cell and cell not in known else cell for cell in cells]
+            indicators = [[cell == level if cell in known else MISSING_WHOLE for level in levels] for cell in taken]
             if strangers := [
                 cells[code] for code in np.unique(codes[rows]) if cells[code] and cells[code] not in known
             ]:

@@ -7,9 +7,10 @@ from ashwood.api import ExampleData
 from ashwood.engine import isolation
 from ashwood.engine.options import as_text, settled
 from ashwood.engine.plugin_host import Offer
+from ashwood.records.catalogue import new_id
 from ashwood.records.requests import ModelText, Request, Roles
-from ashwood.records.session import DataSet, Session, new_id
-from ashwood.storage.session_checks import check_table
+from ashwood.records.session import DataSet, Session, Tables
+from ashwood.sessions.checks import check_table
 
 
 class Showcase(NamedTuple):
@@ -36,5 +37,7 @@ def open_example(offer: Offer, options: dict[str, Any], report: Callable[[float]
         for run in made.runs
     ]
     return Showcase(
-        offer.summary, Session(tables, {item.id: item for item in models.values()}, truths=truths), requests
+        offer.summary,
+        Session(Tables(tables.values()), {item.id: item for item in models.values()}, truths=truths),
+        requests,
     )

@@ -1,10 +1,11 @@
 """Runs many pieces of work on one table: on local threads, or on a Dask cluster."""
 
+import logging
 import os
 import queue
 import threading
 from collections.abc import Callable, Generator, Iterator, Sequence
-from concurrent.futures import ThreadPoolExecutor
+from concurrent.futures import CancelledError, ThreadPoolExecutor
 from contextlib import contextmanager
 from dataclasses import dataclass
 from typing import Any
@@ -18,6 +19,10 @@ CONNECT_SECONDS = 5
 
 class StoppedError(Exception):
     """The user stopped the work."""
+
+
+class ClusterLostError(RuntimeError):
+    """The message is shown as it stands."""
 
 
 def until(stop: threading.Event) -> Callable[[object], None]:
@@ -107,8 +112,9 @@ class Executor:
             import distributed
         except ImportError as error:
             raise InputError("A cluster needs Dask: install Ashwood with its cluster extra.") from error
-        from concurrent.futures import CancelledError
-
+        # Dask logs a traceback for each connection that it loses, and one message of ours says it all.
+        for name in ("distributed", "distributed.client", "tornado", "asyncio"):
+            logging.getLogger(name).setLevel(logging.CRITICAL)
         try:
             client = distributed.Client(self.scheduler, timeout=CONNECT_SECONDS, set_as_default=False)  # type: ignore[no-untyped-call]
         except (OSError, ValueError, RuntimeError, TypeError) as error:
@@ -116,15 +122,24 @@ class Executor:
                 f"No Dask scheduler answers at {self.scheduler}. Check the address, and that `dask scheduler` is "
                 "running there."
             ) from error
-        any_client: Any = client
-        with any_client:
-            try:
-                # One copy for each worker, which also keeps the work that depends only on X.
-                [shared] = any_client.scatter([table], broadcast=True, hash=False, timeout=CONNECT_SECONDS)
-                yield [any_client.submit(_on_worker, work, shared, item, pure=False) for item in items]
-            except TimeoutError as error:
-                raise InputError(
-                    f"The Dask scheduler at {self.scheduler} has no workers. Start `dask worker` first."
-                ) from error
-            except (CancelledError, distributed.KilledWorker) as error:
-                raise RuntimeError(f"The cluster lost its workers or its scheduler ({error}).") from error
+        lost = (OSError, CancelledError, distributed.KilledWorker, distributed.client.ClosedClientError)
+        try:
+            with client:
+                yield self._submit(client, work, table, items)
+        except lost as error:
+            raise ClusterLostError(
+                f"The cluster at {self.scheduler} lost its workers or its scheduler. A batch keeps the runs that "
+                "finished, and resumes when it is started again."
+            ) from error
+
+    def _submit[Item, Result](
+        self, client: Any, work: Work[Item, Result], table: Table | None, items: Sequence[Item]
+    ) -> list[Any]:
+        try:
+            # One copy for each worker, which also keeps the work that depends only on X.
+            [shared] = client.scatter([table], broadcast=True, hash=False, timeout=CONNECT_SECONDS)
+        except TimeoutError as error:
+            raise InputError(
+                f"The Dask scheduler at {self.scheduler} has no workers. Start `dask worker` first."
+            ) from error
+        return [client.submit(_on_worker, work, shared, item, pure=False) for item in items]

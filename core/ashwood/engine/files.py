@@ -11,8 +11,8 @@ from ashwood.api import ChainFile, ChainReading, ImportSettings, InputError, Tab
 from ashwood.engine import isolation
 from ashwood.engine.registry import Registry
 from ashwood.records.names import find_column
+from ashwood.sessions.checks import check_table
 from ashwood.storage.reader import Reading
-from ashwood.storage.session_checks import check_table
 
 type Report = Callable[[float], None]
 PLAIN_TEXT = (".csv", ".tsv", ".txt", ".gz")

@@ -20,6 +20,7 @@ from typing import Any
 
 import numpy as np
 
+from ashwood import signals
 from ashwood.api import InputError, Progress, Steps, finish
 from ashwood.engine import plugin_host
 from ashwood.engine.plugin_host import Offer, Source
@@ -38,7 +39,9 @@ class PluginError(Exception):
 
 @cache
 def _scratch() -> tempfile.TemporaryDirectory[str]:
-    return tempfile.TemporaryDirectory(prefix="ashwood-", ignore_cleanup_errors=True)
+    folder = tempfile.TemporaryDirectory(prefix="ashwood-", ignore_cleanup_errors=True)
+    signals.tidying.append(folder.cleanup)  # It holds the user's data.
+    return folder
 
 
 def _forget(key: int) -> None:

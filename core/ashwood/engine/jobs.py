@@ -7,15 +7,16 @@ from typing import TYPE_CHECKING, Any
 
 from ashwood.api import Fit, InputError, Progress, Steps, Table, Truth, finish
 from ashwood.engine.contract import ContractError
-from ashwood.engine.executors import Executor, StoppedError
+from ashwood.engine.executors import ClusterLostError, Executor, StoppedError
 from ashwood.engine.isolation import PluginError
 from ashwood.engine.methods import checked_request
 from ashwood.engine.plugin_host import Offer
 from ashwood.engine.registry import version
 from ashwood.engine.trace import Recorder
+from ashwood.records.catalogue import new_id
 from ashwood.records.requests import Request
 from ashwood.records.results import RegressionResult
-from ashwood.records.session import Paths, Run, new_id
+from ashwood.records.session import Paths, Run
 
 if TYPE_CHECKING:
     from ashwood.engine.preparation import Prepared
@@ -96,6 +97,8 @@ class Job:
             raise
         except InputError as error:
             return self._ended(status="failed", warnings=(str(error),), bad_input=True)
+        except ClusterLostError as error:
+            return self._ended(status="failed", warnings=(str(error),))
         except Exception as error:
             cause = str(error) if isinstance(error, PluginError | ContractError) else f"{type(error).__name__}: {error}"
             return self._ended(status="failed", warnings=(f"{self._offer.id} failed. {cause}",))

@@ -8,7 +8,7 @@ from ashwood.api import Indices, InputError, Table, Vector, listing
 from ashwood.engine import columns
 from ashwood.records.names import find_column
 from ashwood.records.requests import Roles
-from ashwood.records.results import Prediction, RegressionResult, Terms
+from ashwood.records.results import POOLED, Prediction, RegressionResult, Terms
 
 CELLS_AT_ONCE = 2**22
 
@@ -38,13 +38,15 @@ def predict(result: RegressionResult, roles: Roles, table: Table, rows: Indices 
     rows = np.arange(table.rows) if rows is None else rows
     both = adjustment.predictors, adjustment.covariates
     aligned = _aligned(table, (*both[0].columns, *both[1].columns), {*both[0].levels, *both[1].levels})
-    stored, gaps = [], np.zeros(len(rows), bool)
+    stored, gaps, warnings = [], np.zeros(len(rows), bool), []
     for terms in both:
         expanded = columns.expand(aligned, terms, rows)
         for name, unseen in expanded.unseen.items() if strict else ():
-            raise InputError(
-                f"In the table to predict, {name} has categories that the fit never saw: {listing(unseen)}."
-            )
+            if POOLED not in terms.categories(name):
+                raise InputError(
+                    f"In the table to predict, {name} has categories that the fit never saw: {listing(unseen)}."
+                )
+            warnings.append(f"This copy does not name {listing(unseen)} in {name}, and predicts them as {POOLED}.")
         stored.append(expanded.columns)
 
     def centred(side: int, terms: Terms, means: Vector, part: slice) -> Vector:
@@ -53,7 +55,7 @@ def predict(result: RegressionResult, roles: Roles, table: Table, rows: Indices 
         return np.where(np.isnan(values), means, values) - means * adjustment.intercept
 
     values, variances = np.empty((2, len(rows)))
-    step = max(CELLS_AT_ONCE // len(result.mean), 1)
+    step = max(CELLS_AT_ONCE // max(len(result.mean), 1), 1)
     for part in (slice(start, start + step) for start in range(0, len(rows), step)):
         z = centred(1, both[1], adjustment.z_means, part)
         x = centred(0, both[0], adjustment.x_means, part) - z @ adjustment.loadings
@@ -63,7 +65,7 @@ def predict(result: RegressionResult, roles: Roles, table: Table, rows: Indices 
             result.covariance.of(x) if result.covariance else np.nan
         )
 
-    warnings = [f"In {gaps.sum():,} row(s) to predict, missing values were filled with the fit's means."] * bool(
+    warnings += [f"In {gaps.sum():,} row(s) to predict, missing values were filled with the fit's means."] * bool(
         gaps.any()
     )
     warnings += [f"In the table to predict: {note}" for note in table.notes if strict]
@@ -76,6 +78,6 @@ def predict(result: RegressionResult, roles: Roles, table: Table, rows: Indices 
             f"The table to predict has no column {name}, so its intervals are for rows of average precision."
         )
     reach = special.stdtrit(np.inf if roles.errors else adjustment.dof, 0.975) * np.sqrt(
-        variances + result.residual_sd**2 * noise
+        variances + adjustment.hidden_variance + result.residual_sd**2 * noise
     )
     return Prediction(values, np.c_[values - reach, values + reach], tuple(warnings))

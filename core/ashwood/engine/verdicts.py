@@ -8,7 +8,7 @@ import numpy as np
 from ashwood.api import Chain, Diagnostic, Estimate, EvidenceData, Matrix, Steps
 from ashwood.engine import isolation
 from ashwood.engine.plugin_host import Offer
-from ashwood.records.results import EvidenceResult
+from ashwood.records.results import EvidenceResult, summary_of, warning_of
 from ashwood.records.session import Status
 
 KEPT_DRAWS, SUMMARISED_DRAWS = 4000, 30_000
@@ -66,8 +66,7 @@ def conclude(
     summary = posterior = None
     if draws is not None and len(draws):
         values = to_parameters(draws)
-        with np.errstate(all="ignore"):
-            summary = np.c_[values.mean(axis=0), values.std(axis=0), np.percentile(values, [2.5, 50, 97.5], axis=0).T]
+        summary = summary_of(values)
         posterior = values[:: len(values) // KEPT_DRAWS + 1].copy()
     result = EvidenceResult(
         found.ln_z,
@@ -85,7 +84,4 @@ def conclude(
         curves=found.curves,
         **details,
     )
-    warnings = [
-        item.advice if np.isnan(item.value) else f"{item.name}: {item.value:.3g}. {item.advice}" for item in failed
-    ]
-    return Concluded(result, (*warnings, *found.warnings))
+    return Concluded(result, (*map(warning_of, failed), *found.warnings))

@@ -11,7 +11,7 @@ from ashwood.engine.jobs import Job
 from ashwood.engine.registry import Registry
 from ashwood.records.requests import ModelText, Request, Roles
 
-FOR_FILES = ("pyarrow", "pandas", "h5py", "filelock", "ashwood.storage.delimited", "ashwood.storage.session_file")
+FOR_FILES = ("pyarrow", "pandas", "h5py", "filelock", "ashwood.storage.delimited", "ashwood.sessions.writing")
 FOR_MODELS = ("scipy.special",)
 FOR_REGRESSION = (*FOR_MODELS, "scipy.linalg", "numba", "ashwood.engine.regression")
 FOR_EVIDENCE = (*FOR_REGRESSION, "scipy.stats", "scipy.fft", "emcee", "jax", "jax.scipy.special")

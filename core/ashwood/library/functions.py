@@ -13,9 +13,11 @@ from ashwood.engine.options import with_changes
 from ashwood.engine.registry import Registry
 from ashwood.library.results import OpenedSession, Result
 from ashwood.library.tables import as_table, beside
+from ashwood.records.catalogue import new_id
+from ashwood.records.merging import session_of
 from ashwood.records.names import select_columns
 from ashwood.records.requests import ModelText, Request, Roles
-from ashwood.records.session import DataSet, new_id
+from ashwood.records.session import DataSet
 from ashwood.views.summary import summarise
 
 type Place = str | os.PathLike[str]
@@ -34,16 +36,17 @@ def _finished(
         subject=data.name if data else "",
     )
     if save:
-        sessions.check_target(Path(save))
+        from ashwood.sessions import writing
+
+        writing.check_target(Path(save))
     run = job.run()
     if run.status == "failed":
         raise (InputError if run.bad_input else RuntimeError)(run.warnings[0])
     if predict is not None:
         run = run.with_prediction(Result(run).prediction(predict))
     if save:
-        sessions.add_to_file(
-            Path(save), sessions.session_of(data and replace(data, roles=run.request.roles or data.roles), [run])
-        )
+        tables = [replace(data, roles=run.request.roles or data.roles)] if data else []
+        writing.add_to_file(Path(save), session_of(tables, [run]))
     return Result(run)
 
 
@@ -175,18 +178,17 @@ def compare(*results: Result, prior_odds: Sequence[float] | None = None) -> list
 
 
 def open_session(path: Place) -> OpenedSession:
+    from ashwood.sessions.reading import load_session
     from ashwood.storage.building import to_frame
-    from ashwood.storage.session_file import load_session
 
     session = load_session(Path(path))
     runs = list(session.runs.values())
 
     def by_name(items: list[tuple[str, Any]]) -> dict[str, Any]:
-        names = [name for name, _ in items]
-        return {
-            name if names.index(name) == index else f"{name} ({index + 1})": item
-            for index, (name, item) in enumerate(items)
-        }
+        named: dict[str, Any] = {}
+        for number, (name, item) in enumerate(items, 1):
+            named[f"{name} ({number})" if name in named else name] = item
+        return named
 
     return OpenedSession(
         list(map(Result, runs, summarise(runs, session.prior_odds, session.genomes), strict=True)),
@@ -194,3 +196,13 @@ def open_session(path: Place) -> OpenedSession:
         by_name([(model.name, model.text) for model in session.models.values()]),
         session.notes,
     )
+
+
+def share(session: Place, output: Place, *, hide: str | Sequence[str] = (), keep_notes: bool = False) -> str:
+    """Write a copy of a session file without the data. Returns an account of what stays in it.
+
+    `hide` names columns whose categories are all to be hidden, as those of an ID are.
+    """
+    from ashwood.sessions.copies.session import share_file
+
+    return share_file(Path(session), Path(output), [hide] if isinstance(hide, str) else hide, keep_notes).account()

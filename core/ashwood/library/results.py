@@ -27,7 +27,7 @@ class Result:
     def __getattr__(self, name: str) -> Any:
         if name.startswith("_") or name in ("run", "record"):
             raise AttributeError(name)
-        return getattr(self.record, name)
+        return self.record[name] if name in self.record else getattr(self.record, name)
 
     def __dir__(self) -> list[str]:
         return [*super().__dir__(), *self.record]
@@ -49,7 +49,7 @@ class Result:
                     raise InputError("The fit chose its columns by name, so give the new rows as a DataFrame.")
                 faults = {wanted[table.positions[name]]: fault for name, fault in table.faults.items()}
                 table = Table(wanted, table.blocks, table.order, faults=faults)
-            elif len(table.names) > len(wanted) and roles.predictors is None and not roles.ignored:
+            elif len(table.names) > len(wanted) and not (roles.predictors or roles.ignored or self.run.screened):
                 raise InputError(f"The fit has {len(wanted):,} columns, but this array has {len(table.names):,}.")
         return predict(result, roles, table)
 

@@ -4,9 +4,12 @@ from dataclasses import dataclass, field
 from functools import cached_property
 from typing import Any
 
+import numpy as np
 from numpy.typing import NDArray
 
 from ashwood.api import Covariance, Curve, Diagnostic, Indices, Matrix, Vector, Verdict
+
+POOLED = "(hidden)"  # In a copy without the data, this category stands for those that are hidden.
 
 
 @dataclass(frozen=True, eq=False)
@@ -23,6 +26,10 @@ class Terms:
             return self.columns
         expanded = ([f"{c}={level}" for level in self.levels[c]] if c in self.levels else [c] for c in self.columns)
         return tuple(name for names in expanded for name in names)
+
+    def categories(self, column: str) -> tuple[str, ...]:
+        baseline = (self.baselines[column],) if column in self.baselines else ()
+        return (*baseline, *self.levels.get(column, ()))
 
 
 @dataclass(frozen=True, eq=False)
@@ -41,6 +48,7 @@ class Adjustment:
     rows: int
     dof: int
     weight_scale: float = 1.0  # The mean weight, or mean precision, of the rows.
+    hidden_variance: float = 0.0  # Of the effects that a copy without the data leaves out.
 
 
 @dataclass(frozen=True, eq=False)
@@ -61,6 +69,10 @@ class CrossValidation:
     rmse: float
     rmse_error: float
     variance_explained: float
+
+    @property
+    def folds(self) -> int:
+        return len(self.squared_errors)
 
 
 @dataclass(frozen=True, eq=False)
@@ -155,3 +167,15 @@ class EvidenceResult:
     observed: tuple[str, ...] = ()  # Those that it names as observed.
     normalized: bool = True
     suggested: dict[str, Any] = field(default_factory=dict)  # Changes to a chain's reading that would mend it.
+
+
+@np.errstate(all="ignore")
+def summary_of(draws: Matrix) -> Matrix:
+    """As `EvidenceResult.summary` has it."""
+    summary: Matrix = np.c_[draws.mean(axis=0), draws.std(axis=0), np.percentile(draws, [2.5, 50, 97.5], axis=0).T]
+    return summary
+
+
+def warning_of(check: Diagnostic) -> str:
+    """What a run says when the check fails."""
+    return check.advice if np.isnan(check.value) else f"{check.name}: {check.value:.3g}. {check.advice}".rstrip()

@@ -1,21 +1,17 @@
 """Data sets, models and runs. Everything is immutable, so a session can be saved while work goes on."""
 
-import uuid
+import math
 from dataclasses import dataclass, field, replace
 from typing import Any, Literal
 
 from numpy.typing import NDArray
 
-from ashwood.api import ChainReading, Curve, Genome, Indices, Matrix, Table, Truth, Vector
+from ashwood.api import ChainReading, Curve, Genome, Indices, Matrix, Table, Truth, Vector, Verdict
+from ashwood.records.catalogue import Catalogue, Entry
 from ashwood.records.requests import ModelText, Request, Roles
 from ashwood.records.results import EvidenceResult, Prediction, RegressionResult
 
 type Status = Literal["running", "converged", "stalled", "limit", "cycling", "diverged", "stopped", "failed"]
-BEFORE_IDS = " Their IDs: "  # What follows this in a warning is left out of a copy without the data.
-
-
-def new_id() -> str:
-    return uuid.uuid4().hex[:16]
 
 
 @dataclass(frozen=True, eq=False)
@@ -72,6 +68,7 @@ class Run:
     notes: str = ""
     colour: int | None = None  # A place in the palette; otherwise by its place in the session.
     bad_input: bool = False  # It failed because of what it was given.
+    screened: bool = False  # It comes from a copy without the data, and holds only what may be shared.
     trace: Trace = field(default_factory=Trace)
     regression: RegressionResult | None = None
     evidence: EvidenceResult | None = None
@@ -87,13 +84,67 @@ class Run:
         return replace(self, regression=replace(self.regression, prediction=prediction), warnings=warnings)
 
 
+@dataclass(frozen=True, kw_only=True)
+class TableEntry(Entry):
+    has_data: bool
+    holds_draws: bool
+    digest: str = ""  # Of its values, once it is in a file.
+
+
+@dataclass(frozen=True, kw_only=True)
+class RunEntry(Entry):
+    status: Status
+    is_regression: bool
+    table: str
+    model: str
+    method: str
+    seed: int
+    prior_width: float
+    colour: int | None
+    verdict: Verdict | None
+    ln_z: float | None
+    screened: bool
+
+    @property
+    def subject(self) -> str:
+        """The id of its model, or else of its table."""
+        return self.model or self.table
+
+
+class Tables(Catalogue[TableEntry, DataSet]):
+    @staticmethod
+    def entry_for(item: DataSet) -> TableEntry:
+        return TableEntry(id=item.id, name=item.name, has_data=bool(item.table), holds_draws=bool(item.reading))
+
+
+class Runs(Catalogue[RunEntry, Run]):
+    @staticmethod
+    def entry_for(item: Run) -> RunEntry:
+        request, result = item.request, item.evidence
+        return RunEntry(
+            id=item.id,
+            name=item.name,
+            status=item.status,
+            is_regression=request.is_regression,
+            table=request.table,
+            model=request.model.id if request.model else "",
+            method=request.method,
+            seed=request.seed,
+            prior_width=request.prior_width,
+            colour=item.colour,
+            verdict=result.verdict if result else None,
+            ln_z=result.ln_z if result and math.isfinite(result.ln_z) else None,
+            screened=item.screened,
+        )
+
+
 @dataclass(frozen=True, eq=False)
 class Session:
-    """Each dictionary is keyed by id, in the order of creation."""
+    """Tables, models and runs are each keyed by id, in the order of creation."""
 
-    tables: dict[str, DataSet] = field(default_factory=dict)
+    tables: Tables = field(default_factory=Tables)
     models: dict[str, ModelText] = field(default_factory=dict)
-    runs: dict[str, Run] = field(default_factory=dict)
+    runs: Runs = field(default_factory=Runs)
     prior_odds: dict[str, float] = field(default_factory=dict)  # By model.
     truths: dict[str, Truth] = field(default_factory=dict)  # Of example models that have no table.
     notes: str = ""

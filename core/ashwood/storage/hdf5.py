@@ -12,10 +12,16 @@ import h5py
 from ashwood.api import InputError
 
 
+def open_regular(path: Path) -> io.FileIO:
+    """Through a Python file, HDF5 takes no lock, so a program that has the file open is not disturbed."""
+    if path.exists() and not path.is_file():  # Opening a pipe would wait for ever.
+        raise OSError("it is not a regular file")
+    return io.FileIO(path)
+
+
 @contextmanager
 def reading(path: Path) -> Iterator[h5py.File]:
-    """Through a Python file, HDF5 takes no lock, so a program that has the file open is not disturbed."""
-    with path.open("rb", buffering=0) as raw, h5py.File(raw, "r") as file:
+    with open_regular(path) as raw, h5py.File(raw, "r") as file:
         yield file
 
 
@@ -42,33 +48,47 @@ class _Unfailing(io.FileIO):
 
 
 @contextmanager
-def writing(path: Path) -> Iterator[h5py.File]:
+def writing(path: Path, extend: bool = False) -> Iterator[h5py.File]:
     """With checksums on its metadata. A full disk is an ordinary OSError, raised at the end."""
     with _Unfailing(path, "r+") as raw:
         try:
-            with h5py.File(raw, "w", libver=("v110", "v110")) as file:
+            with h5py.File(raw, "r+" if extend else "w", libver=("v110", "v110")) as file:
                 yield file
         finally:
             if raw.failure:
                 raise raw.failure
 
 
-def own_datasets(file: h5py.File, compressed: bool = False) -> dict[str, h5py.Dataset]:
-    """Every dataset, once it is certain that none reaches outside the file or claims more than the file holds."""
-    links: dict[str, Any] = {}
-    file.visititems_links(lambda name, link: links.update({name: link}))
-    for name, link in links.items():
-        if not isinstance(link, h5py.HardLink):
-            raise InputError(f"{name} is a link to another place or file, which Ashwood does not follow")
-    datasets = {name: item for name in links if isinstance(item := file[name], h5py.Dataset)}
-    for name, dataset in datasets.items():
-        if dataset.is_virtual or dataset.external:
-            raise InputError(
-                f"{name} is stored outside the file (virtual or external storage), which Ashwood does not read"
-            )
-    if not compressed:
-        claimed = sum(math.prod(item.shape or ()) * item.dtype.itemsize for item in datasets.values())
-        chunk = max((math.prod(item.chunks or ()) for item in datasets.values()), default=0)
-        if max(claimed, chunk) > file.id.get_filesize():
-            raise InputError(f"it declares a size of {max(claimed, chunk):,} bytes, more than it holds")
-    return datasets
+def member(group: h5py.Group, name: str) -> Any:
+    """A direct member, once it is certain that it does not reach outside the file."""
+    if "/" in name or not group.id.links.exists(name.encode()):
+        raise KeyError(name)
+    if group.id.links.get_info(name.encode()).type != h5py.h5l.TYPE_HARD:
+        raise InputError(f"{name} is a link to another place or file, which Ashwood does not follow")
+    item = group[name]
+    if isinstance(item, h5py.Dataset) and (item.is_virtual or item.external):
+        raise InputError(
+            f"{name} is stored outside the file (virtual or external storage), which Ashwood does not read"
+        )
+    return item
+
+
+def each_dataset(file: h5py.File) -> Iterator[tuple[str, h5py.Dataset]]:
+    """One at a time, since an open dataset holds much memory."""
+    names: list[str] = []
+    file.visit_links(names.append)  # A group comes before its members.
+    for name in names:
+        parent, _, own = name.rpartition("/")
+        if isinstance(item := member(file[parent or "/"], own), h5py.Dataset):
+            yield name, item
+
+
+def declared_bytes(dataset: h5py.Dataset) -> int:
+    """A small file can declare a vast dataset, or a vast chunk of a small one."""
+    cells: int = max(math.prod(dataset.shape or ()), math.prod(dataset.chunks or (0,)))
+    return cells * int(dataset.dtype.itemsize)
+
+
+def check_declared(claimed: int, held: int) -> None:
+    if claimed > held:
+        raise InputError(f"it declares a size of {claimed:,} bytes, more than it holds")

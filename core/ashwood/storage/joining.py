@@ -8,7 +8,6 @@ import pandas as pd
 
 from ashwood.api import InputError, Table, listing
 from ashwood.records.names import column, find_column, row_numbers
-from ashwood.records.session import BEFORE_IDS
 
 ID_NAMES = ("IID", "ID", "sample", "sample_id", "subject", "subject_id", "name")
 
@@ -54,7 +53,7 @@ def join_tables(left: Table, right: Table, key: str | tuple[str, str] | None = N
         )
     notes = [
         f"The {side} table's {row_numbers(np.flatnonzero(~matched))} ({(~matched).sum():,} in all) had no match and "
-        f"{'was' if (~matched).sum() == 1 else 'were'} left out.{BEFORE_IDS}{listing(list(own[~matched]))}."
+        f"{'was' if (~matched).sum() == 1 else 'were'} left out. Their IDs: {listing(list(own[~matched]))}."
         for side, own, matched in zip(("first", "second"), ids, found, strict=True)
         if not matched.all()
     ]

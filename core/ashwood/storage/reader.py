@@ -44,10 +44,10 @@ class Reading:
 
     @contextmanager
     def datasets(self, path: Path) -> Iterator[dict[str, Any]]:
-        from ashwood.storage.hdf5 import own_datasets, reading
+        from ashwood.storage.hdf5 import each_dataset, reading
 
         with reading(path) as file:
-            yield own_datasets(file, compressed=True)
+            yield dict(each_dataset(file))
 
     def check_size(self, rows: int, columns: int, bytes_per_cell: int = 8) -> None:
         limits.check_size(rows, columns, bytes_per_cell)

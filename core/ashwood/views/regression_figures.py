@@ -17,7 +17,7 @@ MOST_EFFECTS, MOST_PATHS, MOST_QUANTILES = 20, 30, 1000
 
 def _has_blown_up(run: Run) -> bool:
     result = run.regression
-    return bool(run.status == "diverged" and result and not np.abs(result.mean * result.scales).max() < 30)
+    return bool(run.status == "diverged" and result and not np.abs(result.mean * result.scales).max(initial=0) < 30)
 
 
 def _results(scene: Scene) -> Iterator[tuple[Run, RegressionResult, str]]:
@@ -49,7 +49,7 @@ def _aligned(result: RegressionResult, other: RegressionResult, values: Vector) 
 
 
 def effects(scene: Scene) -> list[Figure]:
-    if not (shown := list(_results(scene))):
+    if not (shown := list(_results(scene))) or not shown[0][1].names:
         return []
     run, first, _ = shown[0]
     p = len(first.mean)

@@ -26,7 +26,8 @@ def with_error(value: float, error: float) -> str:
 
 
 def _findings(result: RegressionResult) -> str:
-    p = len(result.mean)
+    if not (p := len(result.mean)):
+        return "This copy hides every predictor"
     if not np.isnan(result.pip).all():
         clear, test = np.flatnonzero(result.pip > 0.9), "very likely (above 90%) to matter"
     elif not np.isnan(result.lfsr).all():

@@ -99,7 +99,7 @@ def importance(result: RegressionResult) -> Indices:
 
 def coefficients(scene: Scene) -> Sheet | None:
     run = scene.runs[0]
-    if not (result := run.regression):
+    if not (result := run.regression) or not result.names:
         return None
     sets, truth = np.full(len(result.mean), np.nan), scene.truth(run)
     for number, members in reversed(list(enumerate(result.credible_sets, 1))):
@@ -197,7 +197,8 @@ def regression_runs(scene: Scene) -> Sheet | None:
             row["Top predictors"] = ", ".join(result.names[j] for j in clear[np.argsort(result.lfsr[clear])[:3]])
         if result and (cv := result.cross_validation):
             row |= {"Held-out RMSE": cv.rmse, "Error": cv.rmse_error}
-            if len(rivals := [other for other in validated if other.key == cv.key]) > 1:
+            rivals = [other for other in validated if other.key == cv.key and other.folds == cv.folds]
+            if len(rivals) > 1:
                 best = min(rivals, key=lambda other: np.nan_to_num(other.rmse, nan=np.inf))
                 with np.errstate(all="ignore"):
                     paired = (cv.squared_errors - best.squared_errors) / (cv.rmse + best.rmse)

@@ -49,7 +49,7 @@ def _regression(result: RegressionResult) -> dict[str, Any]:
     }
     if cv := result.cross_validation:
         scores = {name: _plain(getattr(cv, name)) for name in ("rmse", "rmse_error", "variance_explained")}
-        found["cross_validation"] = Record(folds=len(cv.squared_errors), **scores)
+        found["cross_validation"] = Record(folds=cv.folds, **scores)
     if result.prediction:
         found |= {
             "predictions": _plain(result.prediction.values),

@@ -1,10 +1,13 @@
 """Joins two tables of the session by an ID column."""
 
+from contextlib import suppress
+
 from PySide6.QtWidgets import QWidget
 
 from ashwood.api import InputError, Table
+from ashwood.records.catalogue import new_id
 from ashwood.records.roles import guessed_roles
-from ashwood.records.session import DataSet, new_id
+from ashwood.records.session import DataSet
 from ashwood_gui.dialogs.dialog import Dialog
 from ashwood_gui.hub import Hub
 from ashwood_gui.widgets.forms import Chooser, add_row, form_layout
@@ -20,7 +23,7 @@ def _joined(name: str, left: Table, right: Table, keys: tuple[str, str] | None) 
 
 class JoinDialog(Dialog):
     def __init__(self, parent: QWidget, hub: Hub) -> None:
-        found = [(data.name, data.table) for data in hub.session.tables.values() if data.table and not data.reading]
+        found = [entry for entry in hub.session.tables.entries.values() if entry.has_data and not entry.holds_draws]
         if len(found) < 2:
             raise InputError("Open both tables first, then join them.")
         super().__init__(parent, "Join two tables", "Join")
@@ -29,7 +32,7 @@ class JoinDialog(Dialog):
         self.keys = [Chooser("Its ID column", blank="automatic") for _ in self.tables]
         form = form_layout()
         for side, (table, key) in enumerate(zip(self.tables, self.keys, strict=True)):
-            table.offer([name for name, _ in found])
+            table.offer([entry.name for entry in found])
             table.setCurrentIndex(len(found) - 2 + side)
             table.currentIndexChanged.connect(self._offer_keys)
             add_row(form, table)
@@ -38,12 +41,19 @@ class JoinDialog(Dialog):
         self.lay_out(label("The result keeps the rows whose IDs are in both, and reports the others.", "hint"), form)
         self.setMinimumWidth(420)
 
+    def _chosen(self, chooser: Chooser) -> tuple[str, Table]:
+        data = self._hub.session.tables[self._tables[chooser.currentIndex()].id]
+        if data.table is None:
+            raise InputError(data.about)  # It is damaged.
+        return data.name, data.table
+
     def _offer_keys(self) -> None:
         for table, key in zip(self.tables, self.keys, strict=True):
-            key.offer(self._tables[table.currentIndex()][1].names, key.value())
+            with suppress(InputError):  # Joining will say so.
+                key.offer(self._chosen(table)[1].names, key.value())
 
     def act(self) -> None:
-        (first, left), (second, right) = (self._tables[table.currentIndex()] for table in self.tables)
+        (first, left), (second, right) = map(self._chosen, self.tables)
         if left is right:
             raise InputError("Choose two different tables.")
         one, other = (key.value() for key in self.keys)

@@ -57,7 +57,7 @@ class DataPage(Page):
             return
         self._shown = data
         self._roles.setVisible(bool(table and data and not data.reading))
-        absent = "This copy of the session does not hold the data." if data else "There is no table here."
+        absent = f"This copy of the session does not hold the data. {data.about}" if data else "There is no table here."
         self.reading.setText(how_it_was_read(table) if table else absent)
         say(self.warnings, "\n".join([*table.faults.values(), *table.notes][:4]) if table else "")
         self.view.show_table(table, role_of_each(table, data.roles) if table and data and not data.reading else {})

@@ -56,7 +56,7 @@ class ModelPage(Page):
         model, old = self.hub.subject, self._model
         if not isinstance(model, ModelText):
             return
-        tables = {key: data.name for key, data in self.hub.session.tables.items() if not data.reading}
+        tables = {key: entry.name for key, entry in self.hub.session.tables.entries.items() if not entry.holds_draws}
         self._tables = ["", *tables]
         self.table.offer(list(tables.values()))
         self.table.setCurrentIndex(self._tables.index(model.table) if model.table in tables else 0)

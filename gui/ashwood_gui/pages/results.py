@@ -74,15 +74,17 @@ class ResultsPage(Page):
 
     def refresh(self) -> None:
         self._body.setCurrentIndex(0)
-        session, runs = self.hub.session, self.hub.shown_runs(self._regression)
+        session, ids = self.hub.session, self.hub.shown_runs(self._regression)
+        at_hand = self.hub.at_hand(ids, "showing", self._changed)
+        runs = [session.runs[key] for key in ids] if at_hand else []
         stale = bool(runs) and out_of_date(session, runs[0])
-        state = (*runs, session.prior_odds, stale, id(theme.colours()))
+        state = (*runs, at_hand, session.prior_odds, stale, id(theme.colours()))
         if state == self._state:
             return
         self._state, self._runs, self._kept = state, runs, {}
         scene, live = Scene(session, tuple(runs)), any(run.status == "running" for run in runs)
-        chosen = set(runs)
-        ordered = Scene(session, tuple(run for run in session.runs.values() if run in chosen))
+        chosen = {run.id: run for run in runs}
+        ordered = Scene(session, tuple(chosen[key] for key in session.runs if key in chosen))
         self._describe(scene, stale)
         made = [
             make(ordered if make in sheets.OF_ALL_RUNS else scene) for make in (*sheets.SHEETS, sheets.details) if runs
@@ -92,6 +94,8 @@ class ResultsPage(Page):
         paths = [run.trace.paths.iterations for run in self._overlaid() if run.trace.paths and not live]
         self.replay.offer(max(paths, key=lambda iterations: iterations[-1], default=None))
         self._draw()
+        if not at_hand:
+            self._empty.setText("Reading the runs…")
 
     def _describe(self, scene: Scene, stale: bool) -> None:
         lead = scene.runs[0] if scene.runs else None

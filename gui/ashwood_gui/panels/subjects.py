@@ -5,8 +5,8 @@ from pathlib import Path
 from PySide6.QtCore import Qt
 from PySide6.QtWidgets import QListWidget, QListWidgetItem, QWidget
 
+from ashwood.records.catalogue import new_id
 from ashwood.records.requests import ModelText
-from ashwood.records.session import new_id
 from ashwood_gui.dialogs.templates import TemplateDialog
 from ashwood_gui.hub import Hub, Subject
 from ashwood_gui.widgets import prompts

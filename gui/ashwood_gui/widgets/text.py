@@ -4,6 +4,7 @@ import html
 from collections.abc import Callable
 
 from PySide6.QtCore import Qt
+from PySide6.QtGui import QMouseEvent
 from PySide6.QtWidgets import QLabel, QPushButton, QWidget
 
 LONGEST_NOTICE = 700
@@ -42,8 +43,13 @@ def say(target: QLabel, text: str) -> None:
     target.setVisible(bool(text))
 
 
+class _Button(QPushButton):
+    def mouseDoubleClickEvent(self, event: QMouseEvent) -> None:
+        """A double click is one wish. Qt would take its second half for another press."""
+
+
 def button(text: str, action: Callable[[], object], help: str = "") -> QPushButton:
-    made = QPushButton(text)
+    made = _Button(text)
     made.setAutoDefault(False)
     made.setToolTip(tooltip(help))
     made.clicked.connect(lambda: action())

@@ -1,0 +1,1 @@
+"""Session files: their format, its migration, safe writing, and copies without the data."""

@@ -1,0 +1,64 @@
+"""What each run rests on, found from the rows that it used."""
+
+from dataclasses import dataclass, field
+
+from ashwood.api import Indices, InputError, Table
+from ashwood.records.session import Run, Tables
+from ashwood.sessions.copies import evidence, regression
+from ashwood.sessions.copies.categories import LEAST_ROWS, Use, scant_columns
+
+FAILED = "that failed, since their messages may quote cells"
+UNCHECKED = "that cannot be checked, since the session lacks their data"
+TOO_FEW = f"whose result rests on fewer than {LEAST_ROWS} rows"
+
+
+@dataclass(frozen=True)
+class Basis:
+    obstacle: str = ""  # Why the run cannot stay.
+    uses: list[Use] = field(default_factory=list)
+    scant: set[str] = field(default_factory=set)
+    fitted: tuple[Table, Indices] | None = None  # A regression's rows.
+    parameters: evidence.Parameters | None = None  # A typed model's.
+
+
+class Examiner:
+    """Runs that share their rows and columns, as those of a batch do, share the work."""
+
+    def __init__(self, tables: Tables) -> None:
+        self._tables = tables
+        self._known: dict[object, Basis] = {}
+
+    def basis_of(self, run: Run) -> Basis:
+        request, data = run.request, self._tables.get(run.request.table)
+        if run.status == "failed":
+            return Basis(FAILED)
+        if run.screened or request.reading or not request.table or not (run.regression or run.evidence):
+            return Basis()
+        try:
+            if data and data.table and run.regression:
+                return self._of_regression(run, data.table)
+            if data and data.table and request.model:
+                return self._of_model(request.model.text, data.table)
+        except InputError, LookupError:  # The run does not fit its table.
+            pass
+        return Basis(UNCHECKED)
+
+    def _of_regression(self, run: Run, table: Table) -> Basis:
+        result, roles = run.regression, run.request.roles
+        if not (result and roles and result.observed) or result.observed.rows.max(initial=0) >= table.rows:
+            return Basis(UNCHECKED)
+        rows, adjustment = result.observed.rows, result.adjustment
+        if len(rows) < LEAST_ROWS or scant_columns(table, [roles.response], rows, constant_too=True):
+            return Basis(TOO_FEW)
+        key = table, rows.tobytes(), adjustment.predictors.columns, adjustment.covariates.columns
+        if key not in self._known:
+            scant = scant_columns(table, regression.numeric_columns(result), rows, constant_too=True)
+            self._known[key] = Basis("", list(regression.uses_in(result, table, rows)), scant, (table, rows))
+        return self._known[key]
+
+    def _of_model(self, text: str, table: Table) -> Basis:
+        if (key := (table, text)) not in self._known:
+            found = evidence.parameters_of(text, table)
+            obstacle = TOO_FEW if 0 < len(found.rows) < LEAST_ROWS else ""
+            self._known[key] = Basis(obstacle, list(found.by_category.values()), found.scant, parameters=found)
+        return self._known[key]

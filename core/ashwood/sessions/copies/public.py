@@ -1,0 +1,61 @@
+"""The list of what may be shared. A field that is not on it is private, and so is a type."""
+
+import dataclasses
+from typing import Any
+
+from ashwood.api import ChainReading, Covariance, Curve, Diagnostic, Genome, Truth
+from ashwood.records.requests import ModelText, Request, Roles
+from ashwood.records.results import Adjustment, CrossValidation, EvidenceResult, RegressionResult, Terms
+from ashwood.records.session import DataSet, Paths, Run, Session, Trace, Walkers
+
+# Fields that stay as they are, whatever the data. Others stay only in a form that the code beside this file has
+# screened, and passes to `public` by name.
+PUBLIC: dict[type, str] = {
+    Session: "",
+    DataSet: "name roles true_response about",
+    Genome: "names chromosomes positions",
+    Truth: "",
+    ModelText: "id name",
+    Roles: "response predictors covariates errors weights id ignored missing intercept standardize",
+    ChainReading: "log_posterior stored_as weight chain burn_in nested jacobian normalized box_prior source",
+    Request: "method options seed roles folds prior_width",
+    Run: "id name status seconds plugin citation versions colour",
+    Trace: "",
+    Curve: "x y x_label",
+    Paths: "iterations columns values",
+    Walkers: "steps",
+    Terms: "",
+    Adjustment: "intercept rows dof weight_scale",
+    Covariance: "",
+    CrossValidation: "rmse rmse_error variance_explained",
+    RegressionResult: "residual_sd rmse variance_explained objective iterations",
+    Diagnostic: "name value passed meaning advisory",
+    EvidenceResult: "ln_z error error_range verdict columns observed normalized",
+}
+
+
+def public[Record](record: Record, /, **screened: Any) -> Record:
+    """A new record with the listed fields and the screened ones. Any other has its default, or this fails."""
+    listed = {name: getattr(record, name) for name in PUBLIC[type(record)].split()}
+    fields = {name: _through(value) for name, value in listed.items()}
+    return type(record)(**fields | screened)
+
+
+def _through(value: Any) -> Any:
+    """The list holds for records within records too."""
+    if dataclasses.is_dataclass(value):
+        return public(value)
+    if isinstance(value, dict):
+        return {key: _through(item) for key, item in value.items()}
+    return tuple(map(_through, value)) if isinstance(value, tuple) else value
+
+
+def is_built_in(run: Run) -> bool:
+    """A stranger's method sees the rows, and could put any of them in its own numbers, curves and messages."""
+    return run.plugin.startswith("ashwood.")
+
+
+def public_curves(run: Run, curves: dict[str, Curve]) -> dict[str, Curve]:
+    """The histories of a built-in method."""
+    histories = {name: curve for name, curve in curves.items() if curve.x_label in ("Iteration", "Epoch", "Draws")}
+    return {name: public(curve) for name, curve in histories.items() if is_built_in(run)}

@@ -1,0 +1,232 @@
+"""Builds the copy without the data, run by run, and an account of what stays in it."""
+
+import hmac
+import secrets
+from collections import Counter
+from collections.abc import Callable, Sequence
+from contextlib import suppress
+from dataclasses import dataclass, replace
+from pathlib import Path
+
+from ashwood.api import InputError, Table, Truth, listing
+from ashwood.records.digests import table_digest
+from ashwood.records.names import find_column, select_columns
+from ashwood.records.requests import ModelText, Request
+from ashwood.records.results import POOLED
+from ashwood.records.session import DataSet, Run, Runs, Session, Tables
+from ashwood.sessions.copies import evidence, regression
+from ashwood.sessions.copies.basis import Basis, Examiner
+from ashwood.sessions.copies.categories import LEAST_ROWS, Shown, shown_categories
+from ashwood.sessions.copies.messages import screened_warnings
+from ashwood.sessions.copies.model_text import screened_text
+from ashwood.sessions.copies.public import is_built_in, public, public_curves
+from ashwood.sessions.reading import SessionFile
+from ashwood.sessions.writing import save_copy
+
+
+@dataclass(frozen=True)
+class Copy:
+    session: Session
+    stays: list[str]
+    left_out: list[str]
+    categories: dict[str, tuple[str, ...]]  # Those whose names and estimates stay, by column.
+
+    def account(self) -> str:
+        named = [f"The categories of {column}: {', '.join(levels)}." for column, levels in self.categories.items()]
+        stays, left_out = (["- " + line for line in lines] for lines in ([*self.stays, *named], self.left_out))
+        return "\n".join(["What stays:", *stays, "", "What is left out:", *left_out])
+
+
+class _Copier:
+    def __init__(self, session: Session, shown: Shown, hide: set[str], keep_notes: bool) -> None:
+        self._tables, self._shown, self._hide, self._keep_notes = session.tables, shown, hide, keep_notes
+        self._secret = secrets.token_bytes(16)
+
+    def alias(self, digest: str) -> str:
+        """A digest confirms a guess at the data, and a short column can be guessed. Equal ones stay equal."""
+        return hmac.digest(self._secret, digest.encode(), "sha256").hex()[:16] if digest else ""
+
+    def _table(self, key: str) -> Table | None:
+        return self._tables[key].table if key in self._tables else None
+
+    def table_id(self, key: str) -> str:
+        """Python names a table by its digest."""
+        table = self._table(key)
+        return self.alias(key) if table and table_digest(table).startswith(key) else key
+
+    def notes(self, text: str) -> str:
+        return text if self._keep_notes else ""
+
+    def model(self, model: ModelText) -> ModelText:
+        text = screened_text(model.text, self._table(model.table), self._keep_notes)
+        return public(model, text=text, table=self.table_id(model.table))
+
+    def truth(self, truth: Truth, table: Table | None, names: set[str]) -> Truth:
+        coefficients = {name: value for name, value in truth.coefficients.items() if name in names}
+        ln_z = {screened_text(text, table, self._keep_notes): value for text, value in truth.ln_z.items()}
+        return public(truth, coefficients=coefficients, ln_z=ln_z)
+
+    def data(self, data: DataSet, names: set[str]) -> DataSet:
+        return public(
+            data,
+            id=self.table_id(data.id),
+            table=None,
+            reading=data.reading and evidence.screened_reading(data.reading),
+            truth=data.truth and self.truth(data.truth, data.table, names),
+            stripped_genome=data.genome and public(data.genome),
+        )
+
+    def _request(self, request: Request) -> Request:
+        return public(
+            request,
+            table=self.table_id(request.table),
+            model=request.model and self.model(request.model),
+            reading=request.reading and evidence.screened_reading(request.reading),
+        )
+
+    def run(self, run: Run, basis: Basis, round_means: bool) -> Run:
+        bare = public(run, request=self._request(run.request), notes=self.notes(run.notes), screened=True)
+        warnings, trace = screened_warnings(run), public(run.trace, curves=public_curves(run, run.trace.curves))
+        if run.regression:
+            with_spread = {use.column for use in basis.uses if use.may_show_spread}
+            fit = regression.screened_regression(run, self._shown, basis.scant | self._hide, with_spread, self.alias)
+            if round_means and basis.fitted:
+                fit = regression.with_rounded_means(fit, *basis.fitted)
+            if fit.names == run.regression.names and run.trace.paths and is_built_in(run):
+                trace = replace(trace, paths=public(run.trace.paths))
+            warnings += _about_terms(run, replace(bare, regression=fit))
+            return replace(bare, warnings=tuple(warnings), trace=trace, regression=fit)
+        if run.evidence:
+            found = evidence.screened_evidence(run, *_parameter_rules(run, basis, self._shown), self.alias)
+            if run.trace.walkers and is_built_in(run) and not run.request.reading:
+                trace = replace(trace, walkers=evidence.screened_walkers(run.trace.walkers, found.names))
+            if not set(run.evidence.names) <= set(found.names):
+                warnings.append("This copy hides the parameters that could describe single rows or small groups.")
+            return replace(bare, warnings=tuple(warnings), trace=trace, evidence=found)
+        return replace(bare, warnings=tuple(warnings))
+
+
+def _parameter_rules(run: Run, basis: Basis, shown: Shown) -> tuple[Callable[[str], bool], Callable[[str], bool]]:
+    """Whether a parameter may stay, and whether a hidden vector's spread may."""
+    names, found = run.evidence.names if run.evidence else (), basis.parameters
+
+    def is_long(vector: str) -> bool:
+        return sum(name.startswith((f"{vector}[", f"{vector}.")) for name in names) >= LEAST_ROWS
+
+    def may_show_spread(vector: str) -> bool:
+        use = found.by_category.get(vector) if found else None
+        return not basis.scant and (use.may_show_spread if use else is_long(vector))
+
+    if run.request.reading and not run.screened:
+        return evidence.plain_in_a_chain(names).__contains__, may_show_spread
+    return (lambda name: found.may_stay(name, shown) if found else True), may_show_spread
+
+
+def _columns_of(run: Run) -> dict[str, tuple[str, ...]]:
+    """Those of a regression, each with its categories."""
+    both = (run.regression.adjustment.predictors, run.regression.adjustment.covariates) if run.regression else ()
+    return {column: terms.categories(column) for terms in both for column in terms.columns}
+
+
+def _about_terms(run: Run, copy: Run) -> list[str]:
+    before, after, notes = _columns_of(run), _columns_of(copy), []
+    if pooled := [column for column, levels in after.items() if levels != before[column]]:
+        notes.append(f"In this copy, {POOLED} pools the smallest categories of {listing(pooled)}.")
+    if gone := [column for column in before if column not in after]:
+        notes.append(
+            f"The fit also had {listing(gone)}, which this copy hides. Predictions hold them at their average."
+        )
+    return notes
+
+
+def _named_columns(session: Session, lists: Sequence[str]) -> set[str]:
+    """A slip of the pen must not leave a column in."""
+    tables, found = [data.table for data in session.tables.values() if data.table], set[str]()
+    if lists and any(entry.screened for entry in session.runs.entries.values()):
+        raise InputError(
+            "Some runs come from a copy without the data, in which no more can be hidden. Use the original."
+        )
+    for listed in lists:
+        for item in [listed] if any(find_column(table, listed) for table in tables) else listed.split(","):
+            matches = set[str]()
+            for table in tables:
+                with suppress(InputError):
+                    matches.update(select_columns(table, [item]))
+            if not matches:
+                raise InputError(f"No table of the session has a column {item.strip()!r} to hide.")
+            found |= matches
+    return found
+
+
+def _is_close(count: int, counts: set[int]) -> bool:
+    """Whether another fit has just a few rows more or fewer."""
+    return any(count + gap in counts or count - gap in counts for gap in range(1, LEAST_ROWS))
+
+
+def _account(copy: Session, bases: list[Basis], shown: Shown, hidden: set[str], keep_notes: bool) -> Copy:
+    stays = [
+        f"The results of {len(copy.runs):,} run(s), with their options: estimates, evidences and checks.",
+        "The names of tables, columns, models and runs, and the text of the models.",
+        "The number of rows in each regression, and the means of its columns, so that the copy can predict.",
+    ]
+    left_out = ["The tables, and every value of a row: residuals, fitted values, predictions and small folds' errors."]
+    (stays if keep_notes else left_out).append("Your notes, and the comments in models.")
+    left_out.append("Chains, other plugins' own curves and numbers, and any warning that could quote a cell.")
+    uses = [use for basis in bases for use in basis.uses]
+    if groupings := [column for column, levels in shown.items() if not levels]:
+        left_out.append(f"Every name and estimate within {listing(groupings, 20)}. Where safe, their spread stays.")
+    if thinned := {use.column: None for use in uses if shown[use.column] and use.counts.keys() - shown[use.column]}:
+        left_out.append(
+            f"In {listing(list(thinned), 20)}: each category with fewer than {LEAST_ROWS} rows, and any other from "
+            "which it could be worked out."
+        )
+    if scant := sorted({column for basis in bases for column in basis.scant} - hidden):
+        left_out.append(f"Estimates for {listing(scant, 20)}, in which fewer than {LEAST_ROWS} rows stand out.")
+    if asked := sorted(hidden - shown.keys()):
+        left_out.append(f"The regression coefficients of {listing(asked, 20)}, as you asked.")
+    obstacles = Counter(basis.obstacle for basis in bases if basis.obstacle)
+    left_out += [f"{count:,} run(s) {obstacle}." for obstacle, count in obstacles.items()]
+    return Copy(copy, stays, left_out, {column: levels for column, levels in shown.items() if levels})
+
+
+def without_data(
+    session: Session,
+    hide: Sequence[str] = (),
+    keep_notes: bool = False,
+    report: Callable[[float], None] = lambda _: None,
+) -> Copy:
+    """`hide` names more columns to treat as groupings. `report` may raise to cancel."""
+    hidden, examiner, bases, runs = _named_columns(session, hide), Examiner(session.tables), [], []
+    for run in session.runs.one_by_one():
+        bases.append(examiner.basis_of(run))
+        report(0.5 * len(bases) / len(session.runs))
+    shown = shown_categories((use for basis in bases for use in basis.uses), hidden)
+    copier, counts = _Copier(session, shown, hidden, keep_notes), {len(b.fitted[1]) for b in bases if b.fitted}
+    for run, basis in zip(session.runs.one_by_one(), bases, strict=True):
+        if not basis.obstacle:
+            runs.append(copier.run(run, basis, bool(basis.fitted and _is_close(len(basis.fitted[1]), counts))))
+        report(0.5 + 0.5 * len(runs) / len(session.runs))
+    names = {name for run in runs if (result := run.regression or run.evidence) for name in result.names}
+    copy = public(
+        session,
+        tables=Tables(copier.data(data, names) for data in session.tables.values()),
+        models={key: copier.model(model) for key, model in session.models.items()},
+        runs=Runs(runs),
+        prior_odds={copier.table_id(key): odds for key, odds in session.prior_odds.items()},
+        truths={key: copier.truth(truth, None, names) for key, truth in session.truths.items()},
+        notes=copier.notes(session.notes),
+    )
+    return _account(copy, bases, shown, hidden, keep_notes)
+
+
+def check_apart(source: Path | None, output: Path) -> None:
+    if source and source.exists() and output.exists() and output.samefile(source):
+        raise InputError(f"{output.name} is the session's own file, which would lose its data. Choose another name.")
+
+
+def share_file(source: Path, output: Path, hide: Sequence[str], keep_notes: bool) -> Copy:
+    check_apart(source, output)
+    with SessionFile(source) as file:
+        copy = without_data(file.session(), hide, keep_notes)
+    save_copy(copy.session, output)
+    return copy

@@ -1,0 +1,122 @@
+"""What the one writer reads, keeps, checks and refuses."""
+
+import os
+import stat
+import sys
+from dataclasses import replace
+from pathlib import Path
+
+import h5py
+import numpy as np
+import pytest
+
+import ashwood
+from ashwood.api import InputError
+from ashwood.records.merging import with_their_changes
+from ashwood.records.session import Runs, Session
+from ashwood.sessions import writing
+from ashwood.sessions.reading import SessionFile, load_session
+from ashwood.sessions.writing import ChangedOnDiskError, save_session, save_to_target
+from ashwood.storage.atomic import Target
+from support import DIABETES, assert_same, frame, sparse_problem
+
+FORMAT_1 = Path(__file__).with_name("format-1.h5")
+posix = pytest.mark.skipif(sys.platform == "win32", reason="It needs POSIX files.")
+
+
+def test_adding_a_run_reads_no_other_and_no_table(tmp_path, monkeypatch):
+    save_session(old := load_session(FORMAT_1), tmp_path / "s.h5")
+    table = old.tables[next(iter(old.tables))].table
+    with monkeypatch.context() as patched:
+        patched.setattr(SessionFile, "packed", lambda *_: pytest.fail("It read an item."))
+        added = ashwood.fit(table, "y", save=tmp_path / "s.h5").run
+    new = load_session(tmp_path / "s.h5")
+    assert list(new.runs) == [*old.runs, added.id] and list(new.tables) == list(old.tables)
+
+
+def test_a_file_grows_only_by_what_is_added(tmp_path):
+    X, y, _ = sparse_problem(2000, 10)
+    for seed in range(30):
+        ashwood.fit(X, y + seed, "ridge", save=tmp_path / "s.h5")
+    save_session(load_session(tmp_path / "s.h5"), tmp_path / "afresh.h5")
+    assert (tmp_path / "s.h5").stat().st_size < 1.1 * (tmp_path / "afresh.h5").stat().st_size
+    with h5py.File(tmp_path / "s.h5") as file:
+        assert (len(file["tables"]), len(file["arrays"])) == (30, 1)  # They all share X.
+
+
+def test_nothing_deleted_stays_in_the_bytes(tmp_path):
+    table = frame(*sparse_problem(30, 3)[:2])
+    ashwood.fit(DIABETES, "y", save=tmp_path / "first.h5")
+    secret = ashwood.fit(table, "y", save=tmp_path / "first.h5").run
+    session, target = load_session(tmp_path / "first.h5"), Target(tmp_path / "s.h5")
+    save_to_target(replace(session, notes="a secret " * 3000), target)
+    save_to_target(session, target)
+    assert b"a secret" not in target.path.read_bytes() and table.y.to_numpy().tobytes() in target.path.read_bytes()
+    save_to_target(
+        Session(session.tables.only(list(session.tables)[:1]), runs=session.runs.only(list(session.runs)[:1])), target
+    )
+    assert all(
+        values.tobytes() not in target.path.read_bytes() for values in (table.y.to_numpy(), secret.regression.mean)
+    )
+
+
+@pytest.mark.parametrize("fault", ["unwritten", "unreadable"])
+def test_a_draft_that_is_wrong_never_takes_the_files_place(tmp_path, monkeypatch, fault):
+    save_session(session := load_session(FORMAT_1), tmp_path / "s.h5")
+    before, run = (tmp_path / "s.h5").read_bytes(), next(iter(session.runs.values()))
+    if fault == "unwritten":
+        monkeypatch.setattr(
+            writing, "write_array", lambda group, name, array, _: group.create_dataset(name, array.shape, array.dtype)
+        )
+    else:
+        run = replace(run, regression=replace(run.regression, sd=np.zeros(1)))
+    with pytest.raises(InputError, match="Nothing was changed"):
+        save_session(replace(session, runs=Runs([run])), tmp_path / "s.h5")
+    assert [path.read_bytes() for path in tmp_path.iterdir()] == [before]
+
+
+def test_a_file_that_someone_else_wrote_is_not_replaced(tmp_path):
+    session, target = load_session(FORMAT_1), Target(tmp_path / "s.h5")
+    for _ in range(2):  # Before our first save, and after it.
+        theirs = ashwood.fit(DIABETES, "y", save=target.path).run
+        with pytest.raises(ChangedOnDiskError):
+            save_to_target(session, target)
+        assert theirs.id in load_session(target.path).runs
+        target.path.unlink()
+        save_to_target(session, target)
+        assert_same(load_session(target.path), session)
+
+
+def test_both_sides_keep_their_changes():
+    base = load_session(FORMAT_1)
+    a, b, c, d = list(base.runs.values())[:4]
+    ours = replace(base, runs=base.runs.only(set(base.runs) - {c.id}) | Runs([replace(a, name="ours")]), notes="Ours")
+    changed = [replace(a, name="theirs"), replace(b, notes="theirs"), replace(a, id="new")]
+    theirs = replace(base, runs=base.runs.only(set(base.runs) - {d.id}) | Runs(changed), notes="Theirs")
+    both = with_their_changes(replace(ours, tables=base.tables.only([])), theirs, base)
+    assert set(both.runs) == {*base.runs, "new"} - {c.id}
+    assert list(both.tables) == [a.request.table, b.request.table]
+    assert (both.runs[a.id].name, both.runs[b.id].notes, both.notes) == ("ours", "theirs", "Ours\n\nTheirs")
+
+
+@posix
+def test_a_pipe_is_refused_at_once_and_stays_a_pipe(tmp_path, cli):
+    os.mkfifo(pipe := tmp_path / "pipe.h5")
+    (link := tmp_path / "link.html").symlink_to(pipe)
+    cli("fit", DIABETES, "--response", "y", "--save", pipe).refused("pipe")
+    cli("share", FORMAT_1, "--output", link).refused("pipe")
+    cli("show", pipe).refused("not a regular file")
+    cli("fit", DIABETES, "--response", "y", "--save", tmp_path).refused("folder")
+    with pytest.raises(InputError, match="pipe"):
+        save_session(Session(), pipe)
+    assert pipe.is_fifo() and len(list(tmp_path.iterdir())) == 2
+
+
+@posix
+def test_permissions_links_and_long_names_are_kept(tmp_path):
+    ashwood.fit(DIABETES, "y", save=(path := tmp_path / ("𝛽" * 62 + ".h5")))
+    path.chmod(0o640)
+    (tmp_path / "link.h5").symlink_to(path)
+    ashwood.fit(DIABETES, "y", save=tmp_path / "link.h5")
+    assert (tmp_path / "link.h5").is_symlink() and stat.S_IMODE(path.stat().st_mode) == 0o640
+    assert len(load_session(path).runs) == 2
