@@ -1,7 +1,6 @@
 """Large sessions beside small ones: adding a run, and opening them in the window."""
 
 import os
-import shutil
 import tempfile
 import time
 from dataclasses import replace
@@ -46,12 +45,6 @@ def write_session(kind, count, path):
     add_to_file(path, replace(load_session(path), runs=Runs(map(another, range(1, count)))))
 
 
-def fresh_copy(path):
-    shutil.copy(path, copy := Path(path).with_name("copy.h5"))
-    os.sync()
-    return copy
-
-
 def peak_of_command(words):
     from ashwood.cli.main import main
 
@@ -60,11 +53,16 @@ def peak_of_command(words):
 
 
 def adding(kind, path):
-    """Seconds and peak megabytes as a command, and seconds from Python once that is warm."""
-    copy = fresh_copy(path)
-    seconds, peak = timed(lambda: apart(peak_of_command, [*COMMANDS[kind], "--save", str(copy)]))
-    copy = fresh_copy(path)
-    return seconds, peak, timed(lambda: one_run(kind, save=copy))[0]
+    """Seconds and peak megabytes as a command, and seconds from Python once that is warm.
+
+    A small session is put back as it was. A large one may grow, since copying it would disturb the disk.
+    """
+    before = path.read_bytes() if path.stem.endswith("-20") else None
+    seconds, peak = timed(lambda: apart(peak_of_command, [*COMMANDS[kind], "--save", str(path)]))
+    warm, _ = timed(lambda: one_run(kind, save=path))
+    if before:
+        path.write_bytes(before)
+    return seconds, peak, warm
 
 
 def opening(path):
@@ -93,6 +91,7 @@ def opening(path):
 
 def compare(label, measure, paths):
     """In turns, so that a drift of the machine hits both alike."""
+    os.sync()
     small, large = np.median([[measure(path) for path in paths] for _ in range(REPEATS)], axis=0)
     for name, few, many in zip(label, small, large, strict=True):
         row(name, few, many, many / few)

@@ -107,7 +107,8 @@ def every_kind_of_run(table, rng, folder, cli):
     for text, data in (
         (f"{PRIORS}theta[patient] ~ Normal(mu, tau)\ny ~ Normal(theta[patient], 1)  # not {table.ID[0]}", table),
         (
-            f"{PRIORS}e[8] ~ Normal(0, 1)\ntheta = mu + tau*e\na[site] ~ Normal(0, 3)\ny ~ Normal(theta[patient] + a[site], 1)",
+            f"{PRIORS}e[8] ~ Normal(0, 1)\ntheta = mu + tau*e\n"
+            "a[site] ~ Normal(0, 3)\ny ~ Normal(theta[patient] + a[site], 1)",
             table,
         ),
         (f"{PRIORS}theta[8] ~ Normal(mu, tau)\ny ~ Normal(theta, 1)", small),
@@ -164,7 +165,7 @@ def everything_in(path):
     return text, np.unique(np.abs(np.concatenate([written, *numbers])))
 
 
-@pytest.mark.parametrize("seed", range(int(__import__("os").environ.get("S", 2))))
+@pytest.mark.parametrize("seed", range(3))
 def test_no_marker_reaches_the_copy(tmp_path, plugin_folder, cli, seed):
     (plugin_folder / "spiller.py").write_text(SPILLER)
     table = study(rng := np.random.default_rng(seed))

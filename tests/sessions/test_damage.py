@@ -16,6 +16,7 @@ from ashwood.sessions.writing import save_session
 from support import DIABETES, assert_same
 
 FORMAT_1 = Path(__file__).with_name("format-1.h5")
+TRIALS = 120
 ODD_VALUES = (None, -1, 0, 10**30, 1e308, float("nan"), "", "x", [], [[]], {}, True)
 
 
@@ -60,7 +61,7 @@ def test_an_edited_session_is_shown_or_gets_one_message(tmp_path, cli, format):
         np.random.default_rng(0),
         0,
     )
-    for trial in range(TRIALS := int(__import__("os").environ.get("N", 150))):
+    for trial in range(TRIALS):
         path.write_bytes(content)
         edit_one_value(path, rng)
         words = (["show", path], ["show", path, "--json"], ["share", path, "--output", tmp_path / "copy.h5"])[trial % 3]

@@ -4,7 +4,6 @@ It writes a draft beside the file, reads back what it wrote, and only then moves
 already holds part of the session, and nothing that must go, the draft starts as a copy of it.
 """
 
-import shutil
 from collections.abc import Callable, Iterator
 from contextlib import ExitStack, contextmanager, suppress
 from dataclasses import replace
@@ -105,7 +104,7 @@ def _write(draft: Draft, session: Session, path: Path, old: Session | None) -> N
     held = _entries(old) if old else {}
     is_current_format = all(entry.size for entry in held.values())
     if held and is_current_format and held.keys() <= _entries(session).keys():
-        shutil.copyfile(path, draft.path)
+        draft.copy_from(path)
     else:
         held = {}
     check_session(session)

@@ -16,6 +16,7 @@ from ashwood import signals
 from ashwood.api import InputError
 
 LOCK_SECONDS = 600  # For a living writer. The system frees the lock of a dead one at once.
+COPIED_AT_ONCE = 2**21
 
 
 class Stamp(NamedTuple):
@@ -47,6 +48,19 @@ class Draft:
     path: Path  # An empty file, to be written.
     give_up_if_asked: Callable[[], None]  # For long work to call now and then.
     in_place: Stamp | None = None  # Set once it has taken the file's place.
+
+    def copy_from(self, old: Path) -> None:
+        """The old file is about to go, so its pages are given up as they are copied, and serve for the draft's.
+
+        Unlike `shutil.copyfile`, that needs no fresh memory for a large file, and it can be interrupted.
+        """
+        slab = memoryview(bytearray(COPIED_AT_ONCE))
+        with old.open("rb", buffering=0) as source, self.path.open("r+b") as draft:
+            while size := source.readinto(slab):
+                draft.write(slab[:size])
+                if sys.platform == "linux":
+                    os.posix_fadvise(source.fileno(), 0, source.tell(), os.POSIX_FADV_DONTNEED)
+                self.give_up_if_asked()
 
 
 def _unwritable(path: Path, error: OSError) -> InputError:
