@@ -8,6 +8,7 @@ import hashlib
 import json
 import math
 from collections.abc import Callable, Iterator
+from functools import lru_cache
 from typing import Any
 
 import msgspec
@@ -59,7 +60,7 @@ def _shared_name(array: NDArray[Any]) -> str:
     return f"sha256-{digest.hexdigest()[:32]}"
 
 
-def _as_bytes(structure: Any, plain: Callable[[Any], Any]) -> NDArray[np.uint8]:
+def _as_bytes(structure: Any, plain: Callable[[Any], Any] | None = None) -> NDArray[np.uint8]:
     return np.frombuffer(json.dumps(structure, default=plain, separators=(",", ":")).encode("ascii"), np.uint8)
 
 
@@ -112,9 +113,10 @@ def unpack[Item: (DataSet, Run)](kind: type[Item], packed: Packed) -> Item:
 def pack_index(index: Index) -> NDArray[np.uint8]:
     """The truth of a model without a table has no rows, and so no `mean`: the index holds no array."""
     truths = {key: dataclasses.replace(truth, mean=None) for key, truth in index.truths.items()}
-    listed = dataclasses.replace(index, truths=truths)
-    return _as_bytes(listed, lambda value: value.item() if isinstance(value, np.generic) else vars(value))
+    listed = msgspec.to_builtins(dataclasses.replace(index, truths=truths), enc_hook=np.generic.item)
+    return _as_bytes(listed)
 
 
-def unpack_index(text: NDArray[np.uint8]) -> Index:
-    return msgspec.convert(json.loads(text.tobytes()), Index)
+@lru_cache(1)  # A file is checked before a run, and opened again after it.
+def unpack_index(text: bytes) -> Index:
+    return msgspec.convert(json.loads(text), Index)

@@ -132,7 +132,7 @@ class SessionFile:
         for name in self._file:
             if isinstance(item := member(self._file, name), h5py.Dataset):
                 check_declared(declared_bytes(item), self._size)
-        index = unpack_index(self._array(self._file, "session", "session"))
+        index = unpack_index(self._array(self._file, "session", "session").tobytes())
         tables, runs = Tables.stored(index.tables, self), Runs.stored(index.runs, self)
         revisions = {entry.revision for entry in (*index.tables, *index.runs)}
         require(len(revisions) == len(tables) + len(runs) == len(index.tables) + len(index.runs), "its ids")
