@@ -26,7 +26,7 @@ from ashwood_gui.tasks import Task
 from ashwood_gui.widgets import prompts
 
 if TYPE_CHECKING:
-    from ashwood.sessions.copies.session import Copy
+    from ashwood.sessions.copies.account import Copy
 
 
 class Outputs(QObject):

@@ -22,6 +22,7 @@ from ashwood.records.requests import Roles
 from ashwood.records.session import Runs
 from ashwood.sessions.copies import public
 from ashwood.sessions.copies.categories import Use, scant_columns, shown_categories, use_of
+from ashwood.sessions.copies.evidence import plain_in_a_chain
 from ashwood.sessions.reading import load_session
 from ashwood.sessions.writing import save_session
 from support import DIABETES, assert_same, values
@@ -272,15 +273,54 @@ def test_scant_columns_against_plain_counting(seed):
     table = pd.DataFrame(cells).add_prefix("v")
     counts = {name: column.value_counts() for name, column in table.items()}
     wanted = {name for name, own in counts.items() if own.sum() < 5 or (own.sum() - own.max() < 5 and own.max() > 1)}
-    assert scant_columns(Table.from_columns(table), list(table), np.arange(n), constant_too=True) == wanted
+    assert scant_columns(Table.from_columns(table), list(table), np.arange(n)) == wanted
 
 
 def test_names_of_groupings():
-    def is_grouping(name):
-        return use_of(Table.from_columns({name: list("ab") * 9}), name, np.arange(18)).is_grouping
+    def is_grouping(name, levels):
+        table = Table.from_columns({name: list("abcdef"[:levels]) * 9})
+        return use_of(table, name, np.arange(table.rows)).is_grouping
 
-    assert all(map(is_grouping, ["patient", "PatientID", "subject_no", "Study ID", "siteId", "participants", "MRN"]))
-    assert not any(map(is_grouping, ["site", "patient_group", "fluid", "sample type", "arm", "ACID", "format"]))
+    people = ["patient", "PatientID", "subject_no", "participants", "MRN", "USUBJID", "pt", "patient_initials", "ID"]
+    assert all(is_grouping(name, 2) for name in people)
+    assert all(is_grouping(name, 6) and not is_grouping(name, 2) for name in ("Study ID", "armId", "student"))
+    others = ["site", "patient_group", "fluid", "sample type", "ACID", "format", "drug_name", "dept"]
+    assert not any(is_grouping(name, 6) for name in others)
+
+
+def test_a_category_that_one_person_has_is_hidden_however_often_they_came(tmp_path):
+    table = clinics("a").assign(patient=np.arange(80) // 8, dx=["rare"] * 8 + ["b"] * 16 + ["c"] * 24 + ["d"] * 32)
+    ashwood.fit(table, "y", predictors="x,dx", save=tmp_path / "s.h5")
+    assert [item.name for item in shared(tmp_path)[0].coefficients] == ["x", "dx=c", "dx=d"]
+
+
+@pytest.mark.parametrize("role", ["predictors", "covariates"])
+def test_indicators_that_together_single_out_a_few_rows_are_hidden(tmp_path, role):
+    table = clinics("a").assign(sex=np.arange(80) % 2, arm=np.arange(80) // 2 % 2)
+    table = table.join(pd.get_dummies(table.site, drop_first=True, dtype=float))
+    table = table.assign(received=np.where(table.index == 50, 1 - table.arm, table.arm))
+    for names in ("sex,c,d,e", "sex,arm,received", "sex,d,e,arm"):
+        roles = {"predictors": f"x,{names}"} if role == "predictors" else {"predictors": "x", "covariates": names}
+        ashwood.fit(table, "y", save=tmp_path / "s.h5", **roles)
+    terms = [[item.name for item in (*copy.coefficients, *copy.covariates)] for copy in shared(tmp_path)]
+    assert terms == [["x", "sex"], ["x", "sex"], ["x", "sex", "d", "e", "arm"]]
+
+
+def test_a_model_that_treats_one_row_or_person_apart_keeps_no_parameter(tmp_path):
+    table = clinics("a").assign(patient=10420 + np.arange(80) // 8, year=1950 + np.arange(80))
+    for term in ("(year > 2028)", "(patient == 10423)", "(year - 1995)"):
+        text = f"a ~ Normal(0, 9)\nb ~ Normal(0, 9)\ny ~ Normal(a + b*{term}, 2)"
+        ashwood.evidence(text, table, "laplace", save=tmp_path / "s.h5")
+    assert [len(copy.parameters) for copy in shared(tmp_path)] == [0, 0, 2]
+    content = (tmp_path / "copy.h5").read_bytes()
+    assert b"patient == hidden" in content and b"== 10423" not in content and b"year - 1995" in content
+    assert [len(copy.parameters) for copy in shared(tmp_path, hide="year")] == [0, 0, 0]
+
+
+def test_which_parameters_of_a_chain_stay():
+    plain = ("mu", "log10_A", "b[0]", "b[1]", "beta.1", "beta.2", "omega_b")
+    hidden = ("u[Ann]", "u[Bo]", "shift_10423", *(f"theta_P0{k}" for k in range(5)), *(f"r.P{k}.a" for k in range(5)))
+    assert plain_in_a_chain((*plain, *hidden), set()) == set(plain)
 
 
 def test_two_fits_that_differ_by_a_row_do_not_give_it_away(tmp_path):
@@ -292,6 +332,20 @@ def test_two_fits_that_differ_by_a_row_do_not_give_it_away(tmp_path):
         assert (misses < 1e-6).all() if is_given_away else (misses > 1e-3).all()
     np.testing.assert_allclose(copies[0].predict(table), whole[0].predict(table))
     np.testing.assert_allclose(*(np.diff(runs[0].prediction(table).intervals) for runs in (copies, whole)), rtol=0.005)
+
+
+def test_a_batch_with_one_trait_missing_does_not_give_that_persons_genotypes(tmp_path):
+    rng = np.random.default_rng(0)
+    X, (first, second) = rng.binomial(2, 0.4, (400, 300)), rng.normal(size=(2, 400))
+    second[7] = np.nan
+    whole = [ashwood.fit(X, y, "mr-ash", save=tmp_path / "s.h5") for y in (first, second)]
+    for runs, is_given_away in ((whole, True), (shared(tmp_path), False)):
+        fits = [run.run.regression for run in runs]
+        sums = [fit.adjustment.rows * fit.adjustment.x_means for fit in fits]
+        squares = [fit.scales**2 * fit.adjustment.rows * fit.rmse**2 / (1 - fit.variance_explained) for fit in fits]
+        for found, truth in ((sums, X[7]), (squares, (X[7] - X.mean(axis=0)) ** 2)):
+            agreement = np.corrcoef(found[0] - found[1], truth)[0, 1]
+            assert agreement > 0.99 if is_given_away else agreement < 0.3
 
 
 def test_a_field_is_private_until_it_is_listed(monkeypatch):

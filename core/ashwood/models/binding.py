@@ -212,7 +212,7 @@ def _error_columns(plan: Outline) -> set[str]:
     return {plan.columns[name] for name in found if name in plan.columns}
 
 
-def usable_rows(plan: Outline, table: Table | None) -> tuple[Indices, tuple[str, ...]]:
+def _usable_rows(plan: Outline, table: Table | None) -> tuple[Indices, tuple[str, ...]]:
     if table is None or not plan.columns:
         return np.arange(0), ()
     gaps = {}
@@ -230,7 +230,7 @@ def usable_rows(plan: Outline, table: Table | None) -> tuple[Indices, tuple[str,
 
 def bind(text: str, table: Table | None, prior_width: float = 1.0) -> Program:
     plan = outline(text, table)
-    rows, warnings = usable_rows(plan, table)
+    rows, warnings = _usable_rows(plan, table)
     binder = _Binder(plan, table, rows)
     with np.errstate(all="ignore"):
         lines = [line for statement in plan.named if (line := binder.named(statement))]

@@ -119,7 +119,7 @@ def _check_numbers(run: Run) -> None:
 def _check_data(data: DataSet) -> None:
     if table := data.table:
         check_table(table)
-        _require_shapes("a table and its truth", (data.truth and data.truth.mean, (table.rows,)))
+        _require_shapes("a table and its truth", (data.truth.mean if data.truth else None, (table.rows,)))
     if genome := data.genome:
         _require_shapes("a table's variants", (genome.positions, (len(genome.names),)), kind="i")
         require(len(genome.chromosomes) == len(genome.names), "a table's variants")

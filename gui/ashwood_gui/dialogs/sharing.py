@@ -12,10 +12,10 @@ from ashwood_gui.hub import Hub
 from ashwood_gui.tasks import Task
 from ashwood_gui.widgets import prompts
 from ashwood_gui.widgets.layouts import holder, stack
-from ashwood_gui.widgets.text import described, label, say
+from ashwood_gui.widgets.text import described, label
 
 if TYPE_CHECKING:
-    from ashwood.sessions.copies.session import Copy
+    from ashwood.sessions.copies.account import Copy
 
 
 class SharingDialog(Dialog):
@@ -57,9 +57,8 @@ class SharingDialog(Dialog):
         self._stop()
         self.confirm.setEnabled(False)
         self.account.setPlainText("Checking every run…")
-        say(self.error, "")
         needs = (*warming.FOR_FILES, *warming.FOR_REGRESSION, "scipy.sparse")
-        self._task = self._hub.tasks.start(prepare, self._show, lambda why: say(self.error, why), needs=needs)
+        self._task = self._hub.tasks.start(prepare, self._show, self.account.setPlainText, needs=needs)
 
     def _show(self, copy: Copy) -> None:
         if self._copy is None:

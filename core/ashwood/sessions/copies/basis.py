@@ -1,23 +1,35 @@
 """What each run rests on, found from the rows that it used."""
 
 from dataclasses import dataclass, field
+from typing import NamedTuple
 
 from ashwood.api import Indices, InputError, Table
+from ashwood.records.results import Adjustment
 from ashwood.records.session import Run, Tables
 from ashwood.sessions.copies import evidence, regression
 from ashwood.sessions.copies.categories import LEAST_ROWS, Use, scant_columns
 
+MOST_WEIGHT = 0.8  # With more of the weight, one row is all but the weighted mean.
 FAILED = "that failed, since their messages may quote cells"
 UNCHECKED = "that cannot be checked, since the session lacks their data"
 TOO_FEW = f"whose result rests on fewer than {LEAST_ROWS} rows"
 
 
-@dataclass(frozen=True)
+class Fitted(NamedTuple):
+    """A regression's rows and terms."""
+
+    table: Table
+    rows: Indices
+    adjustment: Adjustment
+    weighted_by: str
+
+
+@dataclass(frozen=True, eq=False)
 class Basis:
     obstacle: str = ""  # Why the run cannot stay.
     uses: list[Use] = field(default_factory=list)
     scant: set[str] = field(default_factory=set)
-    fitted: tuple[Table, Indices] | None = None  # A regression's rows.
+    fitted: Fitted | None = None
     parameters: evidence.Parameters | None = None  # A typed model's.
 
 
@@ -48,17 +60,19 @@ class Examiner:
         if not (result and roles and result.observed) or result.observed.rows.max(initial=0) >= table.rows:
             return Basis(UNCHECKED)
         rows, adjustment = result.observed.rows, result.adjustment
-        if len(rows) < LEAST_ROWS or scant_columns(table, [roles.response], rows, constant_too=True):
+        weights, weighted_by = result.observed.noise**-2, roles.errors or roles.weights
+        if scant_columns(table, [roles.response], rows) or weights.max() > MOST_WEIGHT * weights.sum():
             return Basis(TOO_FEW)
-        key = table, rows.tobytes(), adjustment.predictors.columns, adjustment.covariates.columns
+        key = table, rows.tobytes(), weighted_by, adjustment.predictors.columns, adjustment.covariates.columns
         if key not in self._known:
-            scant = scant_columns(table, regression.numeric_columns(result), rows, constant_too=True)
-            self._known[key] = Basis("", list(regression.uses_in(result, table, rows)), scant, (table, rows))
+            uses = list(regression.uses_in(result, table, rows))
+            scant = scant_columns(table, regression.numeric_columns(result), rows)
+            self._known[key] = Basis("", uses, scant, Fitted(table, rows, adjustment, weighted_by))
         return self._known[key]
 
     def _of_model(self, text: str, table: Table) -> Basis:
         if (key := (table, text)) not in self._known:
             found = evidence.parameters_of(text, table)
             obstacle = TOO_FEW if 0 < len(found.rows) < LEAST_ROWS else ""
-            self._known[key] = Basis(obstacle, list(found.by_category.values()), found.scant, parameters=found)
+            self._known[key] = Basis(obstacle, list(found.by_category.values()), parameters=found)
         return self._known[key]

@@ -3,6 +3,7 @@
 import re
 from collections.abc import Iterable, Mapping
 from typing import NamedTuple
+from weakref import WeakKeyDictionary
 
 import numpy as np
 
@@ -13,18 +14,26 @@ from ashwood_algorithms.regression.designs import Columns
 LEAST_ROWS = 5
 MOST_CATEGORIES = 12  # With more, a column is a grouping.
 FIRST_ROWS = 200  # These settle most columns.
-NAMES_A_GROUPING = re.compile(
-    r"(?:^|[\W_\d]|(?<=[a-z])(?=[A-Z]))(?i:[ifps]?id|mrn|name|(?:patient|pat|subject|subj|participant|person|individual"
-    r"|respondent|volunteer|donor|child|pupil|student|employee|customer|client|user|household|family|animal|mouse|rat"
-    r"|sample|specimen)s?(?:[\W_]?id)?)(?i:[\W_]?(?:no|nr|num|number|code|key))?[\W_]*$"
+WORD_START = r"(?:^|[\W_\d]|(?<=[a-z])(?=[A-Z]))"
+WORD_END = r"(?i:s?[\W_]?(?:id|no|nr|num|number|code|key|name|initials)?)[\W_]*$"
+NAMES_PEOPLE = re.compile(
+    rf"{WORD_START}(?i:patient|pat|pt|subject|u?subj|participant|person|individual|respondent|volunteer|mrn|surname)"
+    rf"{WORD_END}|^(?i:[ip]?id|initials|(?:(?:first|last|full|family)[\W_]?)?name)$"
 )
+# These also name ordinary categories, such as arm_id or student, which have few.
+MAY_NAME_A_GROUPING = re.compile(
+    rf"{WORD_START}(?i:[ifps]?id|donor|child|pupil|student|employee|customer|client|user|household|family|animal|mouse"
+    rf"|rat|sample|specimen){WORD_END}"
+)
+
+_people: WeakKeyDictionary[Table, list[str]] = WeakKeyDictionary()
 
 
 class Use(NamedTuple):
     """A column as one run divides its rows by it."""
 
     column: str
-    counts: dict[str, int]
+    counts: dict[str, int]  # Of rows. A category that only one person has counts as one row.
     is_grouping: bool
 
     @property
@@ -34,13 +43,29 @@ class Use(NamedTuple):
         return many or (len(self.counts) > 1 and min(self.counts.values()) >= LEAST_ROWS)
 
 
-def use_of(table: Table, column: str, rows: Indices, is_grouping: bool = False) -> Use:
+def identifies(table: Table, column: str) -> bool:
+    """By its name, or its place among the row labels."""
+    if column in table.labels or NAMES_PEOPLE.search(column):
+        return True
+    return bool(MAY_NAME_A_GROUPING.search(column)) and len(np.unique(table.numbers(column))) >= LEAST_ROWS
+
+
+def use_of(table: Table, column: str, rows: Indices) -> Use:
     values = table.numbers(column)
     rows = rows[~np.isnan(values[rows])]
-    _, first, sizes = np.unique(values[rows], return_index=True, return_counts=True)
+    _, first, level, sizes = np.unique(values[rows], return_index=True, return_inverse=True, return_counts=True)
+    for people in (table.numbers(name)[rows] for name in _columns_of_people(table) if name != column):
+        has_others = np.bincount(level, people != people[first][level], len(sizes)) > 0
+        sizes = np.where(has_others, sizes, 1)
     counts = {table.cell(row, column): int(size) for row, size in zip(rows[first], sizes, strict=True)}
-    named_so = column in table.labels or bool(NAMES_A_GROUPING.search(column))
-    return Use(column, counts, is_grouping or named_so or len(counts) > MOST_CATEGORIES)
+    return Use(column, counts, identifies(table, column) or len(counts) > MOST_CATEGORIES)
+
+
+def _columns_of_people(table: Table) -> list[str]:
+    if table not in _people:
+        named = (name for name in table.names if NAMES_PEOPLE.search(name))
+        _people[table] = [name for name in named if len(np.unique(table.numbers(name))) > 2]
+    return _people[table]
 
 
 def _hidden(uses: list[Use]) -> set[str]:
@@ -77,7 +102,7 @@ def shown_categories(uses: Iterable[Use], groupings: Iterable[str]) -> dict[str,
 type Shown = Mapping[str, tuple[str, ...]]
 
 
-def _rows_that_differ(values: Matrix) -> Indices:
+def rows_that_differ(values: Matrix) -> Indices:
     """From each column's commonest value, and counted only as far as LEAST_ROWS. With too few values, 1."""
     ordered, present = np.sort(values, axis=0), np.count_nonzero(~np.isnan(values), axis=0)
     commonest = np.ones(values.shape[1], np.int64)
@@ -88,19 +113,14 @@ def _rows_that_differ(values: Matrix) -> Indices:
     return np.where(present < LEAST_ROWS, 1, differing)
 
 
-def stored_columns(table: Table, names: Iterable[str], rows: Indices) -> Columns:
-    indices = [table.positions[name] for name in names]
-    return Columns(table.blocks, table.places[0][indices], table.places[1][indices], rows)
-
-
-def scant_columns(table: Table, names: list[str], rows: Indices, constant_too: bool) -> set[str]:
+def scant_columns(table: Table, names: list[str], rows: Indices) -> set[str]:
     """Numeric columns in which only a few rows have a value, or differ from the rest, as with a rare variant.
 
     Such a column's mean, and its effect, belong to those few rows.
     """
     for some in (rows[:FIRST_ROWS], rows):
-        stored = stored_columns(table, names, some)
-        counts = np.concatenate([np.zeros(0), *(_rows_that_differ(stored.raw(piece)) for piece in stored.pieces())])
-        few = {name: count for name, count in zip(names, counts, strict=True) if count < LEAST_ROWS}
-        names = list(few)
-    return {name for name, count in few.items() if count or constant_too}
+        indices = [table.positions[name] for name in names]
+        stored = Columns(table.blocks, table.places[0][indices], table.places[1][indices], some)
+        counts = (count for piece in stored.pieces() for count in rows_that_differ(stored.raw(piece)))
+        names = [name for name, count in zip(names, counts, strict=True) if count < LEAST_ROWS]
+    return set(names)

@@ -7,16 +7,16 @@ from typing import NamedTuple
 import numpy as np
 
 from ashwood.api import ChainReading, Indices, Matrix, Table
-from ashwood.models.binding import usable_rows
+from ashwood.models.binding import bind
 from ashwood.models.outline import Outline, outline
 from ashwood.models.syntax import Node
 from ashwood.records.results import EvidenceResult, summary_of
 from ashwood.records.session import Run, Walkers
-from ashwood.sessions.copies.categories import LEAST_ROWS, Shown, Use, scant_columns, use_of
+from ashwood.sessions.copies.categories import LEAST_ROWS, Shown, Use, identifies, rows_that_differ, use_of
 from ashwood.sessions.copies.messages import screened_checks
 from ashwood.sessions.copies.public import is_built_in, public, public_curves
 
-ELEMENT = re.compile(r"(.+?)(?:\[(.*)\]|((?:\.\d+)+))", re.DOTALL)  # As Ashwood, ArviZ and Stan name them.
+INDEX = re.compile(r"\[.*\]|\d+", re.DOTALL)  # As in theta[P07], theta.7 and theta_P07.
 
 
 class Parameters(NamedTuple):
@@ -25,11 +25,10 @@ class Parameters(NamedTuple):
     rows: Indices
     plain: set[str]  # Scalars, and vectors that are only lists of them, as in b[0] + b[1]*x.
     by_category: dict[str, Use]
-    scant: set[str]  # Columns that let any parameter describe a few rows.
+    numeric: set[str]  # The columns that it computes with.
+    singles_out: bool  # It treats a few rows or one person apart, so that any parameter may describe them.
 
     def may_stay(self, name: str, shown: Shown) -> bool:
-        if self.scant:
-            return False
         for vector, use in self.by_category.items():
             if name in (f"{vector}[{level}]" for level in shown[use.column]):
                 return True
@@ -47,17 +46,19 @@ def _column(plan: Outline, node: Node) -> str | None:
 
 
 def parameters_of(text: str, table: Table) -> Parameters:
-    plan = outline(text, table)
-    rows, priors = usable_rows(plan, table)[0], {line.target.text: line for line in plan.named if line.sign == "~"}
+    plan, program = outline(text, table), bind(text, table)
+    rows, priors = program.rows, {line.target.text: line for line in plan.named if line.sign == "~"}
     vectors = {name for name, line in priors.items() if line.size}
     scalars = priors.keys() - vectors
     columns = {name: _column(plan, line.size) for name, line in priors.items() if line.size}
-    # A vector whose scale is a parameter, in its prior or as a factor, holds the effects of groups.
-    scaled = {name for name in vectors if any(node.text not in plan.columns for node in priors[name].value.names())}
-    used_whole, indexing = set(), set(columns.values())
+    # A vector with a parameter in its prior, or as its factor, holds the effects of groups.
+    scaled = {line.name for line in program.lines if line.is_hierarchy}
+    used_whole, numeric, compared = set(), set(), set[str]()
     for node, parents in (found for line in (*plan.named, *plan.likelihood) for found in _with_parents(line.value)):
-        if node.kind == "index":
-            indexing.add(_column(plan, node.children[1]))
+        is_index = parents and parents[0].kind == "index" and parents[0].children[1] is node
+        if (column := _column(plan, node)) and not is_index:
+            numeric.add(column)
+            compared |= {column} if parents and parents[0].text in ("==", "!=") else set()
         if node.kind not in ("name", "quoted") or node.text not in vectors:
             continue
         if parents and parents[0].kind == "index" and parents[0].children[0] is node:
@@ -70,32 +71,39 @@ def parameters_of(text: str, table: Table) -> Parameters:
     uses = {name: use_of(table, column, rows) for name, column in columns.items() if column}
     for name in scaled & uses.keys():
         uses[name] = uses[name]._replace(is_grouping=uses[name].is_grouping or len(uses[name].counts) >= LEAST_ROWS)
-    numeric = [column for column in dict.fromkeys(plan.columns.values()) if column not in indexing]
     plain = priors.keys() - uses.keys() - (used_whole if plan.columns else set())
+    # The constants are all that it works out from the data alone, such as age > 90.
+    by_row = [value.T for value in program.constants if value.shape == (1, len(rows)) and value.dtype.kind == "f"]
+    singles_out = any(0 < rows_that_differ(value)[0] < LEAST_ROWS for value in by_row if len(rows) > 1)
+    singles_out |= any(identifies(table, column) for column in compared)
     return Parameters(
-        rows, plain, uses, scant_columns(table, numeric, rows, constant_too=False) if len(rows) else set()
+        rows, plain, uses, numeric | {line.name for line in program.lines if line.kind == "observation"}, singles_out
     )
 
 
-def _vectors(names: Iterable[str]) -> dict[str, list[int]]:
+def vectors_among(names: Iterable[str], is_chain: bool) -> dict[str, list[int]]:
+    """The places of each one's elements. Other programs may write the index anywhere in the name."""
     found: dict[str, list[int]] = {}
     for place, name in enumerate(names):
-        if element := ELEMENT.fullmatch(name):
-            found.setdefault(element[1], []).append(place)
+        vector = INDEX.sub("*", name) if is_chain else name.partition("[")[0]
+        if vector != name:
+            found.setdefault(vector, []).append(place)
     return found
 
 
-def plain_in_a_chain(names: tuple[str, ...]) -> set[str]:
-    """A chain does not say what a vector stands for, so only scalars and a few numbered elements stay."""
-    hidden = set[int]()
-    for places in _vectors(names).values():
-        if len(places) >= LEAST_ROWS or not all(re.search(r"[\[.][0-4]\]?$", names[place]) for place in places):
-            hidden.update(places)
-    return {name for place, name in enumerate(names) if place not in hidden}
+def plain_in_a_chain(names: tuple[str, ...], hide: set[str]) -> set[str]:
+    """A chain does not say what a vector stands for, so only scalars and a few elements with small numbers stay."""
+    hidden = set(hide)
+    for places in vectors_among(names, is_chain=True).values():
+        indices = [index.strip("[]") for place in places for index in INDEX.findall(names[place])]
+        is_small = len(places) == 1 and "[" not in names[places[0]] and len(max(indices, key=len)) < 3  # As log10_A.
+        if len(places) >= LEAST_ROWS or not (is_small or set(indices) <= set("01234")):
+            hidden.update(names[place] for place in places)
+    return set(names) - hidden
 
 
-def screened_reading(reading: ChainReading) -> ChainReading:
-    plain = plain_in_a_chain(reading.parameters)
+def screened_reading(reading: ChainReading, hide: set[str]) -> ChainReading:
+    plain = plain_in_a_chain(reading.parameters, hide)
     bounds = {name: ends for name, ends in reading.bounds.items() if name in plain}
     return public(reading, parameters=tuple(name for name in reading.parameters if name in plain), bounds=bounds)
 
@@ -115,7 +123,7 @@ def _coarse(summary: Matrix) -> Matrix:
 
 
 def screened_evidence(
-    run: Run, may_stay: Callable[[str], bool], may_show_spread: Callable[[str], bool], alias: Callable[[str], str]
+    run: Run, may_stay: Callable[[str], bool], may_show_spread: Callable[[str, int], bool], alias: Callable[[str], str]
 ) -> EvidenceResult:
     """Of a vector that is hidden whole, the spread of its elements stays, as one more parameter."""
     result = run.evidence
@@ -125,8 +133,8 @@ def screened_evidence(
     summary = None if result.summary is None else result.summary[kept]
     posterior, target = (None if draws is None else draws[:, kept] for draws in (result.posterior, result.target))
     if result.posterior is not None and posterior is not None and summary is not None:
-        for vector, places in _vectors(result.names).items():
-            if set(places).isdisjoint(kept) and may_show_spread(vector):
+        for vector, places in vectors_among(result.names, bool(run.request.reading)).items():
+            if set(places).isdisjoint(kept) and may_show_spread(vector, len(places)):
                 spread = result.posterior[:, places].std(axis=1, ddof=1, keepdims=True)
                 names.append(f"spread (sd) of {vector}")
                 posterior, summary, target = (

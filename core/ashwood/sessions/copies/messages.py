@@ -29,6 +29,9 @@ WARNINGS = {
     r"all-or-nothing for correlated columns\.": r"\g<0>",
     r"(?:Line \d+|The model) is undefined \(NaN\) over [\d.]+% of the prior": r"\g<0>, which lowers ln Z.",
     r"The draws of .* end abruptly": "Some draws end abruptly, which was taken as an undeclared bound.",
+    r"The coefficients grew without bound|The fit flips between answers and never settles": r"\g<0>.",
+    r"The iteration limit came before the stopping rule was met": r"\g<0>.",
+    r"The steps became small, but the answer was not reached": r"\g<0>.",
     r"The run was stopped, so it has no result\.": r"\g<0>",
 }
 # The checks whose advice names no parameter.
@@ -58,5 +61,5 @@ def screened_warnings(run: Run) -> list[str]:
     found = [of_checks.get(text) or _screened(text) for text in run.warnings if text not in of_predictions]
     shared = list(dict.fromkeys(filter(None, found)))
     if withheld := found.count(None):
-        shared.append(f"This run had {withheld} warning(s) that could quote the data, and are not in this copy.")
+        shared.append(f"This copy withholds {withheld} warning(s) of the run, which could quote the data.")
     return shared

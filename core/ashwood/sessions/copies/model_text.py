@@ -8,28 +8,35 @@ import numpy as np
 from ashwood.api import InputError, Table, Vector
 from ashwood.models.syntax import TOKEN
 from ashwood.records.names import find_column
-from ashwood.sessions.copies.categories import LEAST_ROWS
+from ashwood.sessions.copies.categories import LEAST_ROWS, identifies
 
 LEAST_DIGITS = 4  # A shorter number equals some cell by chance, and to hide it would tell as much.
 AS_WRITTEN = 5e-8  # Templates write eight digits.
+YEAR = re.compile(r"(19|20)\d\d")  # An origin of time, more likely than a row's secret.
 NUMBER = r"[-+]?[\d.]+(?:e[-+]?\d+)?"
 
 
-def _used_columns(text: str, table: Table) -> list[Vector]:
+def _used_columns(text: str, table: Table) -> dict[str, Vector]:
     names = set[str | None]()
     for token in TOKEN.finditer(text):
         with suppress(InputError):
             names.add(find_column(table, token[0].strip("`")) if token.lastgroup in ("name", "quoted") else None)
-    columns = (table.numbers(name) for name in names if name and name not in table.levels)
-    return [values[~np.isnan(values)] for values in columns if not np.isnan(values).all()]
+    columns = {name: table.numbers(name) for name in names if name and name not in table.levels}
+    return {name: values[~np.isnan(values)] for name, values in columns.items() if not np.isnan(values).all()}
 
 
 def screened_text(text: str, table: Table | None, keep_comments: bool) -> str:
-    columns = _used_columns(text, table) if table else []
+    named = _used_columns(text, table) if table else {}
+    columns, ids = named.values(), [values for name, values in named.items() if table and identifies(table, name)]
     ranges = {(f"{values.min():.8g}", f"{values.max():.8g}") for values in columns}
 
+    def is_an_id(token: re.Match[str]) -> bool:
+        before, after = token.string[: token.start()].rstrip(), token.string[token.end() :].lstrip()
+        is_compared = before.endswith(("==", "!=")) or after.startswith(("==", "!="))
+        return is_compared and any(float(token[0]) in values for values in ids)
+
     def is_a_cell(number: str) -> bool:
-        if len(re.sub(r"[eE].*|\.", "", number).strip("0")) < LEAST_DIGITS:
+        if len(re.sub(r"[eE].*|\.", "", number).strip("0")) < LEAST_DIGITS or YEAR.fullmatch(number):
             return False
         matches = (np.isclose(np.abs(values), float(number), rtol=AS_WRITTEN, atol=0).sum() for values in columns)
         return any(0 < count < LEAST_ROWS for count in matches)
@@ -37,7 +44,7 @@ def screened_text(text: str, table: Table | None, keep_comments: bool) -> str:
     def screened(token: re.Match[str]) -> str:
         if token[0].startswith("#") and not keep_comments:
             return ""
-        return "hidden" if token.lastgroup == "number" and is_a_cell(token[0]) else token[0]
+        return "hidden" if token.lastgroup == "number" and (is_a_cell(token[0]) or is_an_id(token)) else token[0]
 
     def without_extremes(prior: re.Match[str]) -> str:
         return "Uniform(hidden, hidden)" if prior.groups() in ranges else prior[0]

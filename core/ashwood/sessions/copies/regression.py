@@ -6,7 +6,6 @@ predicted exactly as before.
 """
 
 from collections.abc import Callable, Iterator
-from dataclasses import replace
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -15,13 +14,19 @@ from scipy import sparse
 from ashwood.api import Covariance, Indices, Matrix, Table, Vector
 from ashwood.records.results import POOLED, Adjustment, CrossValidation, RegressionResult, Terms
 from ashwood.records.session import Run
-from ashwood.sessions.copies.categories import FIRST_ROWS, LEAST_ROWS, Shown, Use, stored_columns, use_of
+from ashwood.sessions.copies.categories import LEAST_ROWS, Shown, Use, use_of
 from ashwood.sessions.copies.public import is_built_in, public, public_curves
 
 
 def uses_in(result: RegressionResult, table: Table, rows: Indices) -> Iterator[Use]:
     adjustment = result.adjustment
     return (use_of(table, column, rows) for column in (*adjustment.predictors.levels, *adjustment.covariates.levels))
+
+
+def columns_of(run: Run) -> dict[str, tuple[str, ...]]:
+    """Those of a regression, each with its categories."""
+    both = (run.regression.adjustment.predictors, run.regression.adjustment.covariates) if run.regression else ()
+    return {column: terms.categories(column) for terms in both for column in terms.columns}
 
 
 def numeric_columns(result: RegressionResult) -> list[str]:
@@ -115,35 +120,6 @@ def _spreads(terms: Terms, means: Vector, effects: Vector, wanted: set[str]) -> 
     return found
 
 
-def _rough_sds(table: Table, terms: Terms, rows: Indices) -> Vector:
-    """Of each term. An indicator's is about a half."""
-    numeric = {column: places[0] for column, places in _places(terms) if column not in terms.levels}
-    sds, stored = np.full(len(terms.names), 0.5), stored_columns(table, numeric, rows[:: len(rows) // FIRST_ROWS + 1])
-    for piece in stored.pieces():
-        own = np.ma.masked_invalid(stored.raw(piece)).std(axis=0).filled(0)
-        sds[np.array(list(numeric.values()))[piece]] = np.where(own > 0, own, 0.5)
-    return sds
-
-
-def with_rounded_means(result: RegressionResult, table: Table, rows: Indices) -> RegressionResult:
-    """The exact means of n rows, and of all but one of them, give that row. Rounded to their standard errors they
-    do not. The fit is centred anew on the rounded means, so that its predictions stay.
-    """
-
-    def rounded(values: Matrix, errors: Matrix) -> Matrix:
-        unit = 2 ** np.ceil(np.log2(errors / np.sqrt(len(rows))))
-        found: Matrix = np.round(values / unit) * unit
-        return found
-
-    old = result.adjustment
-    x_sds, z_sds = _rough_sds(table, old.predictors, rows), _rough_sds(table, old.covariates, rows)
-    x_means, z_means = rounded(old.x_means, x_sds), rounded(old.z_means, z_sds)
-    loadings, effects = rounded(old.loadings, x_sds / z_sds[:, None]), old.gamma - old.loadings @ result.mean
-    moved = (x_means - old.x_means) @ result.mean + (z_means - old.z_means) @ effects if old.intercept else 0
-    centred = replace(old, y_mean=old.y_mean + float(moved), x_means=x_means, z_means=z_means)
-    return replace(result, adjustment=replace(centred, loadings=loadings, gamma=effects + loadings @ result.mean))
-
-
 def _validation(old: CrossValidation, rows: int, alias: Callable[[str], str]) -> CrossValidation:
     """The error of a fold of one row is that row's."""
     errors = old.squared_errors if rows // old.folds >= LEAST_ROWS else np.full(old.folds, np.nan)
@@ -189,6 +165,7 @@ def screened_regression(
     sd, scales = x.carried(result.sd), x.carried(result.scales)
     mixed = np.flatnonzero(x.source < 0)
     sd[mixed] = np.sqrt(variances(x.matrix[mixed].toarray()))
+    scales[mixed] = np.sqrt(x.means[mixed] * (1 - x.means[mixed]) * (1 - result.variance_explained)) / result.rmse
     own_variances = np.diag(z.matrix @ old.z_covariance @ z.matrix.T)
     covariate_sd = np.sqrt(result.residual_sd**2 * own_variances + variances(z.matrix @ old.loadings))
     estimable = np.where(own_variances > 0, 1, np.nan)
@@ -199,10 +176,14 @@ def screened_regression(
     intercept_sd = np.sqrt(result.residual_sd**2 * own_variance + variances(x_origin[None])[0])
     renumbered = {source: place for place, source in enumerate(x.source.tolist())}
     whole_sets = [members for members in result.credible_sets if renumbered.keys() >= set(members)]
-    values = result.values if is_built_in(run) or run.screened else {}
+    values = dict(result.values) if is_built_in(run) or run.screened else {}
+    values |= {f"spread (sd) of the effect of {column}": spread for column, spread in spreads.items()}
+    adjustment = _adjustment(result, x, z, spreads)
+    if adjustment.y_mean and not old.intercept:
+        values["average effect of the hidden terms"] = adjustment.y_mean
     return public(
         result,
-        adjustment=_adjustment(result, x, z, spreads),
+        adjustment=adjustment,
         mean=x.matrix @ b,
         sd=sd,
         interval=x.carried(result.interval),
@@ -218,7 +199,7 @@ def screened_regression(
         intercept=float(old.y_mean + z_origin @ old.gamma + x_origin @ b) if old.intercept else 0.0,
         intercept_sd=float(intercept_sd),
         prior=result.prior if is_built_in(run) else None,
-        values=values | {f"spread (sd) of the effect of {column}": spread for column, spread in spreads.items()},
+        values=values,
         curves=public_curves(run, result.curves),
         observed=None,
         cross_validation=result.cross_validation and _validation(result.cross_validation, old.rows, alias),

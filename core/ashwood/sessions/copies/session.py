@@ -2,21 +2,23 @@
 
 import hmac
 import secrets
-from collections import Counter
 from collections.abc import Callable, Sequence
 from contextlib import suppress
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from pathlib import Path
 
 from ashwood.api import InputError, Table, Truth, listing
 from ashwood.records.digests import table_digest
 from ashwood.records.names import find_column, select_columns
 from ashwood.records.requests import ModelText, Request
-from ashwood.records.results import POOLED
+from ashwood.records.results import POOLED, EvidenceResult
 from ashwood.records.session import DataSet, Run, Runs, Session, Tables
 from ashwood.sessions.copies import evidence, regression
+from ashwood.sessions.copies.account import Copy, described
 from ashwood.sessions.copies.basis import Basis, Examiner
 from ashwood.sessions.copies.categories import LEAST_ROWS, Shown, shown_categories
+from ashwood.sessions.copies.coarsening import coarsened
+from ashwood.sessions.copies.isolating import isolating_columns
 from ashwood.sessions.copies.messages import screened_warnings
 from ashwood.sessions.copies.model_text import screened_text
 from ashwood.sessions.copies.public import is_built_in, public, public_curves
@@ -24,23 +26,11 @@ from ashwood.sessions.reading import SessionFile
 from ashwood.sessions.writing import save_copy
 
 
-@dataclass(frozen=True)
-class Copy:
-    session: Session
-    stays: list[str]
-    left_out: list[str]
-    categories: dict[str, tuple[str, ...]]  # Those whose names and estimates stay, by column.
-
-    def account(self) -> str:
-        named = [f"The categories of {column}: {', '.join(levels)}." for column, levels in self.categories.items()]
-        stays, left_out = (["- " + line for line in lines] for lines in ([*self.stays, *named], self.left_out))
-        return "\n".join(["What stays:", *stays, "", "What is left out:", *left_out])
-
-
 class _Copier:
     def __init__(self, session: Session, shown: Shown, hide: set[str], keep_notes: bool) -> None:
         self._tables, self._shown, self._hide, self._keep_notes = session.tables, shown, hide, keep_notes
         self._secret = secrets.token_bytes(16)
+        self._dropped: dict[Basis, set[str]] = {}
 
     def alias(self, digest: str) -> str:
         """A digest confirms a guess at the data, and a short column can be guessed. Equal ones stay equal."""
@@ -71,7 +61,7 @@ class _Copier:
             data,
             id=self.table_id(data.id),
             table=None,
-            reading=data.reading and evidence.screened_reading(data.reading),
+            reading=data.reading and evidence.screened_reading(data.reading, self._hide),
             truth=data.truth and self.truth(data.truth, data.table, names),
             stripped_genome=data.genome and public(data.genome),
         )
@@ -81,23 +71,32 @@ class _Copier:
             request,
             table=self.table_id(request.table),
             model=request.model and self.model(request.model),
-            reading=request.reading and evidence.screened_reading(request.reading),
+            reading=request.reading and evidence.screened_reading(request.reading, self._hide),
         )
 
-    def run(self, run: Run, basis: Basis, round_means: bool) -> Run:
+    def dropped(self, basis: Basis) -> set[str]:
+        """The columns that a regression loses whole, beside its groupings."""
+        if basis not in self._dropped:
+            gone = basis.scant | self._hide
+            if fitted := basis.fitted:
+                gone |= isolating_columns(fitted.adjustment, fitted.table, fitted.rows, self._shown, gone)
+            self._dropped[basis] = gone
+        return self._dropped[basis]
+
+    def run(self, run: Run, basis: Basis, coarsen: bool) -> Run:
         bare = public(run, request=self._request(run.request), notes=self.notes(run.notes), screened=True)
         warnings, trace = screened_warnings(run), public(run.trace, curves=public_curves(run, run.trace.curves))
         if run.regression:
             with_spread = {use.column for use in basis.uses if use.may_show_spread}
-            fit = regression.screened_regression(run, self._shown, basis.scant | self._hide, with_spread, self.alias)
-            if round_means and basis.fitted:
-                fit = regression.with_rounded_means(fit, *basis.fitted)
+            shown = {} if run.screened else self._shown
+            fit = regression.screened_regression(run, shown, self.dropped(basis), with_spread, self.alias)
+            fit = coarsened(fit) if coarsen and not run.screened else fit
             if fit.names == run.regression.names and run.trace.paths and is_built_in(run):
                 trace = replace(trace, paths=public(run.trace.paths))
             warnings += _about_terms(run, replace(bare, regression=fit))
             return replace(bare, warnings=tuple(warnings), trace=trace, regression=fit)
         if run.evidence:
-            found = evidence.screened_evidence(run, *_parameter_rules(run, basis, self._shown), self.alias)
+            found = self._evidence(run, basis.parameters)
             if run.trace.walkers and is_built_in(run) and not run.request.reading:
                 trace = replace(trace, walkers=evidence.screened_walkers(run.trace.walkers, found.names))
             if not set(run.evidence.names) <= set(found.names):
@@ -105,33 +104,29 @@ class _Copier:
             return replace(bare, warnings=tuple(warnings), trace=trace, evidence=found)
         return replace(bare, warnings=tuple(warnings))
 
+    def _evidence(self, run: Run, found: evidence.Parameters | None) -> EvidenceResult:
+        assert run.evidence
+        is_unsafe = found is not None and (found.singles_out or not self._hide.isdisjoint(found.numeric))
+        stay = set(run.evidence.names)
+        if found:
+            stay = {name for name in stay if not is_unsafe and found.may_stay(name, self._shown)}
+        elif run.request.reading and not run.screened:
+            stay = evidence.plain_in_a_chain(run.evidence.names, self._hide)
 
-def _parameter_rules(run: Run, basis: Basis, shown: Shown) -> tuple[Callable[[str], bool], Callable[[str], bool]]:
-    """Whether a parameter may stay, and whether a hidden vector's spread may."""
-    names, found = run.evidence.names if run.evidence else (), basis.parameters
+        def may_show_spread(vector: str, length: int) -> bool:
+            use = found.by_category.get(vector) if found else None
+            return not is_unsafe and (use.may_show_spread if use else length >= LEAST_ROWS)
 
-    def is_long(vector: str) -> bool:
-        return sum(name.startswith((f"{vector}[", f"{vector}.")) for name in names) >= LEAST_ROWS
-
-    def may_show_spread(vector: str) -> bool:
-        use = found.by_category.get(vector) if found else None
-        return not basis.scant and (use.may_show_spread if use else is_long(vector))
-
-    if run.request.reading and not run.screened:
-        return evidence.plain_in_a_chain(names).__contains__, may_show_spread
-    return (lambda name: found.may_stay(name, shown) if found else True), may_show_spread
-
-
-def _columns_of(run: Run) -> dict[str, tuple[str, ...]]:
-    """Those of a regression, each with its categories."""
-    both = (run.regression.adjustment.predictors, run.regression.adjustment.covariates) if run.regression else ()
-    return {column: terms.categories(column) for terms in both for column in terms.columns}
+        return evidence.screened_evidence(run, stay.__contains__, may_show_spread, self.alias)
 
 
 def _about_terms(run: Run, copy: Run) -> list[str]:
-    before, after, notes = _columns_of(run), _columns_of(copy), []
+    before, after, notes = regression.columns_of(run), regression.columns_of(copy), []
     if pooled := [column for column, levels in after.items() if levels != before[column]]:
         notes.append(f"In this copy, {POOLED} pools the smallest categories of {listing(pooled)}.")
+    baselines = copy.regression.adjustment.predictors.baselines if copy.regression else {}
+    if rebased := [column for column in pooled if baselines.get(column) == POOLED]:
+        notes.append(f"The others in {listing(rebased)} are measured against it. The copy does not say which matter.")
     if gone := [column for column in before if column not in after]:
         notes.append(
             f"The fit also had {listing(gone)}, which this copy hides. Predictions hold them at their average."
@@ -158,37 +153,6 @@ def _named_columns(session: Session, lists: Sequence[str]) -> set[str]:
     return found
 
 
-def _is_close(count: int, counts: set[int]) -> bool:
-    """Whether another fit has just a few rows more or fewer."""
-    return any(count + gap in counts or count - gap in counts for gap in range(1, LEAST_ROWS))
-
-
-def _account(copy: Session, bases: list[Basis], shown: Shown, hidden: set[str], keep_notes: bool) -> Copy:
-    stays = [
-        f"The results of {len(copy.runs):,} run(s), with their options: estimates, evidences and checks.",
-        "The names of tables, columns, models and runs, and the text of the models.",
-        "The number of rows in each regression, and the means of its columns, so that the copy can predict.",
-    ]
-    left_out = ["The tables, and every value of a row: residuals, fitted values, predictions and small folds' errors."]
-    (stays if keep_notes else left_out).append("Your notes, and the comments in models.")
-    left_out.append("Chains, other plugins' own curves and numbers, and any warning that could quote a cell.")
-    uses = [use for basis in bases for use in basis.uses]
-    if groupings := [column for column, levels in shown.items() if not levels]:
-        left_out.append(f"Every name and estimate within {listing(groupings, 20)}. Where safe, their spread stays.")
-    if thinned := {use.column: None for use in uses if shown[use.column] and use.counts.keys() - shown[use.column]}:
-        left_out.append(
-            f"In {listing(list(thinned), 20)}: each category with fewer than {LEAST_ROWS} rows, and any other from "
-            "which it could be worked out."
-        )
-    if scant := sorted({column for basis in bases for column in basis.scant} - hidden):
-        left_out.append(f"Estimates for {listing(scant, 20)}, in which fewer than {LEAST_ROWS} rows stand out.")
-    if asked := sorted(hidden - shown.keys()):
-        left_out.append(f"The regression coefficients of {listing(asked, 20)}, as you asked.")
-    obstacles = Counter(basis.obstacle for basis in bases if basis.obstacle)
-    left_out += [f"{count:,} run(s) {obstacle}." for obstacle, count in obstacles.items()]
-    return Copy(copy, stays, left_out, {column: levels for column, levels in shown.items() if levels})
-
-
 def without_data(
     session: Session,
     hide: Sequence[str] = (),
@@ -201,10 +165,12 @@ def without_data(
         bases.append(examiner.basis_of(run))
         report(0.5 * len(bases) / len(session.runs))
     shown = shown_categories((use for basis in bases for use in basis.uses), hidden)
-    copier, counts = _Copier(session, shown, hidden, keep_notes), {len(b.fitted[1]) for b in bases if b.fitted}
+    copier, fitted = _Copier(session, shown, hidden, keep_notes), [basis.fitted for basis in bases if basis.fitted]
+    samples = {(each.rows.tobytes(), each.weighted_by) for each in fitted}
+    coarsen = len(samples) > 1 or any(entry.screened for entry in session.runs.entries.values())
     for run, basis in zip(session.runs.one_by_one(), bases, strict=True):
         if not basis.obstacle:
-            runs.append(copier.run(run, basis, bool(basis.fitted and _is_close(len(basis.fitted[1]), counts))))
+            runs.append(copier.run(run, basis, coarsen))
         report(0.5 + 0.5 * len(runs) / len(session.runs))
     names = {name for run in runs if (result := run.regression or run.evidence) for name in result.names}
     copy = public(
@@ -216,7 +182,8 @@ def without_data(
         truths={key: copier.truth(truth, None, names) for key, truth in session.truths.items()},
         notes=copier.notes(session.notes),
     )
-    return _account(copy, bases, shown, hidden, keep_notes)
+    dropped = set[str]().union(*map(copier.dropped, dict.fromkeys(bases)))
+    return described(copy, bases, shown, dropped - hidden, hidden, keep_notes)
 
 
 def check_apart(source: Path | None, output: Path) -> None:
