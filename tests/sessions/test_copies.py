@@ -306,6 +306,14 @@ def test_indicators_that_together_single_out_a_few_rows_are_hidden(tmp_path, rol
     assert terms == [["x", "sex"], ["x", "sex"], ["x", "sex", "d", "e", "arm"]]
 
 
+def test_two_categories_that_differ_in_one_row_leave_no_trace(tmp_path):
+    table = clinics("a").assign(arm=["drug", "placebo"] * 40, received=["placebo"] * 2 + ["drug", "placebo"] * 39)
+    ashwood.fit(table, "y", predictors="x", covariates="arm,received", save=tmp_path / "s.h5")
+    assert "categories of" not in ashwood.share(tmp_path / "s.h5", tmp_path / "copy.h5")
+    [copy] = shared(tmp_path)
+    assert not copy.covariates and not copy.values and not copy.run.regression.adjustment.hidden_variance
+
+
 def test_a_model_that_treats_one_row_or_person_apart_keeps_no_parameter(tmp_path):
     table = clinics("a").assign(patient=10420 + np.arange(80) // 8, year=1950 + np.arange(80))
     for term in ("(year > 2028)", "(patient == 10423)", "(year - 1995)"):

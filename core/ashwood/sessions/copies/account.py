@@ -66,8 +66,9 @@ def described(
 ) -> Copy:
     stays, left_out = _stays(copy), _left_out(bases, shown, dropped, asked)
     (stays if keep_notes else left_out).append("Your notes, and the comments in models.")
-    categories = {column: levels for column, levels in shown.items() if levels}
-    for run in (run for run in copy.runs.values() if run.regression):  # Some may come from an earlier copy.
+    of_models = (basis for basis in bases if basis.parameters and not basis.parameters.singles_out)
+    categories = {use.column: shown[use.column] for basis in of_models for use in basis.uses if shown[use.column]}
+    for run in (run for run in copy.runs.values() if run.regression):
         for column, levels in columns_of(run).items():
             if named := [level for level in levels if level != POOLED]:
                 categories[column] = tuple(dict.fromkeys([*categories.get(column, ()), *named]))

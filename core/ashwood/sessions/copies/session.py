@@ -87,7 +87,8 @@ class _Copier:
         bare = public(run, request=self._request(run.request), notes=self.notes(run.notes), screened=True)
         warnings, trace = screened_warnings(run), public(run.trace, curves=public_curves(run, run.trace.curves))
         if run.regression:
-            with_spread = {use.column for use in basis.uses if use.may_show_spread}
+            isolating = self.dropped(basis) - self._hide  # Their spread would give their effects.
+            with_spread = {use.column for use in basis.uses if use.may_show_spread} - isolating
             shown = {} if run.screened else self._shown
             fit = regression.screened_regression(run, shown, self.dropped(basis), with_spread, self.alias)
             fit = coarsened(fit) if coarsen and not run.screened else fit
