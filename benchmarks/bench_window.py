@@ -96,7 +96,7 @@ def live(window):
             gc.collect(0)  # So that both runs find the same memory free.
             frames.clear()
             _, gaps = watch(window, lambda: launching.run(hub, [request]), interval=interval)  # noqa: B023
-            trials.append((hub.selected_runs[0].seconds, alone, len(frames), gaps))
+            trials.append((hub.session.runs[hub.selection[0]].seconds, alone, len(frames), gaps))
             hub.delete(hub.selection)
         seconds, alone, count = np.median([trial[:3] for trial in trials[1:-1]], axis=0)
         stall = np.percentile(trials[-1][3], 99)

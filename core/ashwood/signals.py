@@ -11,6 +11,7 @@ INTERRUPTED = 130
 ENDING = [getattr(signal, name) for name in ("SIGINT", "SIGTERM", "SIGHUP") if hasattr(signal, name)]
 
 tidying: list[Callable[[], object]] = []  # What must be done even when the process ends at once.
+ending = threading.Event()  # The window sets it once a signal has come, so that its threads wait for no one else.
 
 
 def end_process(*_: object) -> NoReturn:

@@ -88,6 +88,7 @@ def run_window(paths: list[str]) -> int:
     def interrupted(*_: object) -> None:
         """There is no one to ask, so unsaved work is left for recovery."""
         signals.handle_ending(lambda *_: None)
+        signals.ending.set()
         window.hub.runner.stop_all()
         window.documents.recovery.autosave(now=True)
         window.hub.tasks.drain(1)

@@ -6,16 +6,14 @@ from pathlib import Path
 from PySide6.QtCore import QObject
 from PySide6.QtWidgets import QWidget
 
-from ashwood.records.merging import merged, with_their_changes
+from ashwood.records.merging import merged
 from ashwood.records.session import Session
 from ashwood.storage.atomic import Stamp, Target, stamp
 from ashwood_gui.hub import Hub
 from ashwood_gui.preferences import remember_file
 from ashwood_gui.recovery import Recovery
-from ashwood_gui.tasks import Task
+from ashwood_gui.saving import Saving
 from ashwood_gui.widgets import prompts
-
-KIND = {".h5": "Ashwood session"}
 
 
 class Documents(QObject):
@@ -23,6 +21,8 @@ class Documents(QObject):
         super().__init__(window)
         self._window, self._hub = window, hub
         self.recovery = Recovery(window, hub)
+        self._under_way: list[Saving] = []
+        self._after_saves: Callable[[], object] | None = None
 
     @property
     def name(self) -> str:
@@ -68,78 +68,39 @@ class Documents(QObject):
             self._hub.load(path, merge)
 
     def save(self, then: Callable[[], object] = lambda: None) -> None:
-        target = self._hub.workspace.target
-        _Saving(self._window, self._hub, self.recovery, then).to(target, self.name)
+        target, saving = self._target, self._new_saving(then)
+        saving.to(target) if target else saving.to_chosen_file(self.name)
 
     def save_as(self) -> None:
-        _Saving(self._window, self._hub, self.recovery, lambda: None).to(None, self.name)
-
-
-class _Saving:
-    """One wish to save, through whatever questions it raises. The window may go on to another session meanwhile."""
-
-    def __init__(self, window: QWidget, hub: Hub, recovery: Recovery, then: Callable[[], object]) -> None:
-        self._window, self._hub, self._recovery, self._then = window, hub, recovery, then
-        self._identity, self._own, self._base = hub.workspace.identity, hub.workspace.target, hub.workspace.saved
-        self._session, self._keeps_both = hub.runner.settled(hub.session), False
+        self._new_saving(lambda: None).to_chosen_file(self.name)
 
     @property
-    def _is_current(self) -> bool:
-        return self._hub.workspace.identity is self._identity
+    def _target(self) -> Target | None:
+        """During a Save as, the session belongs to its new file already."""
+        coming = [saving.target for saving in self._under_way if saving.is_current and saving.target]
+        return coming[-1] if coming else self._hub.workspace.target
 
-    def to(self, target: Target | None, name: str) -> None:
-        """Without a target, the user is asked for one."""
-        if target is None and (path := prompts.path_to_save(self._window, "Save the session", name, KIND)):
-            is_own = self._own and path.resolve() == self._own.path.resolve()
-            target = self._own if is_own else Target(path, given_up=stamp(path))  # The file dialog has asked.
-        if target:
-            self._write(target)
-
-    def _write(self, target: Target) -> None:
-        shown = self._hub.session
-        if self._is_current:
-            self._session = self._hub.runner.settled(shown)
-
-        def write(_: Task) -> bool:
-            from ashwood.sessions.writing import ChangedOnDiskError, save_to_target
-
-            try:
-                save_to_target(self._session, target)
-            except ChangedOnDiskError:
-                return False
-            return True
-
+    def _new_saving(self, then: Callable[[], object]) -> Saving:
         def ended(written: bool) -> None:
+            self._under_way.remove(saving)
+            saving.deleteLater()
             if not written:
-                return self._settle_conflict(target)
-            remember_file(target.path)
-            if self._is_current:
-                self._hub.workspace.mark_saved(shown, target)
-                self._recovery.autosave()
-                self._then()
+                self._after_saves = None
+            elif saving.is_current:
+                self.recovery.autosave()
+                then()
+            if self._after_saves and not self._under_way:
+                waiting, self._after_saves = self._after_saves, None
+                waiting()
 
-        self._hub.tasks.start(write, ended, label=f"Saving {target.path.name}", can_stop=False, line="files")
+        saving = Saving(self._window, self._hub, self._target)
+        saving.ended.connect(ended)
+        self._under_way.append(saving)
+        return saving
 
-    def _settle_conflict(self, target: Target) -> None:
-        found, answer = stamp(target.path), "Keep both"
-        if not self._keeps_both:
-            question = f"{target.path.name} has changed on the disk. Replacing it loses those changes."
-            answer = prompts.ask(self._window, question, "Keep both", "Save under another name", "Replace", "Cancel")
-        if answer == "Keep both":
-            self._keeps_both = True
-            self._hub.load(target.path, lambda theirs, known: self._merge(target, theirs, known), can_stop=False)
-        elif answer == "Replace":
-            target.given_up = found
-            self._write(target)
-        elif answer != "Cancel":
-            self.to(None, target.path.stem)
-
-    def _merge(self, target: Target, theirs: Session, known: Stamp | None) -> None:
-        workspace, is_own = self._hub.workspace, target is self._own
-        base = (workspace.saved if self._is_current else self._base) if is_own else Session()
-        self._session = with_their_changes(workspace.session if self._is_current else self._session, theirs, base)
-        target.known, self._base = known, theirs
-        if self._is_current:
-            workspace.saved = theirs if is_own else workspace.saved
-            workspace.change(self._session)
-        self._write(target)
+    def after_saves(self, then: Callable[[], object]) -> None:
+        """Go on once every save under way has been written. If one is not, the user must see why."""
+        if self._under_way:
+            self._after_saves = then
+        else:
+            then()

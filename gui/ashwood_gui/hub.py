@@ -14,7 +14,7 @@ from ashwood.engine.registry import Registry
 from ashwood.engine.workspace import Workspace, out_of_date
 from ashwood.records.merging import merged
 from ashwood.records.requests import ModelText, Roles
-from ashwood.records.session import DataSet, Run, Session
+from ashwood.records.session import DataSet, Session
 from ashwood.storage.atomic import Stamp, Target
 from ashwood_gui.runner import Runner
 from ashwood_gui.tasks import Task, Tasks
@@ -94,10 +94,6 @@ class Hub(QObject):
     @property
     def selected_run_ids(self) -> list[str]:
         return [key for key in self.selection if key in self.session.runs]
-
-    @property
-    def selected_runs(self) -> list[Run]:
-        return [self.session.runs[key] for key in self.selected_run_ids]
 
     def latest_runs(self, regression: bool) -> list[str]:
         """The ids of the current table's last regression, or of the last run of each of its models."""

@@ -8,14 +8,15 @@ from PySide6.QtWidgets import QWidget
 
 from ashwood.api import InputError, listing
 from ashwood.engine.folders import user_folder
-from ashwood.records.merging import merged
+from ashwood.records.merging import reconciled
 from ashwood.records.session import Session
 from ashwood.sessions.autosave import Autosave, abandoned
 from ashwood_gui.hub import Hub
 from ashwood_gui.widgets import prompts
 
 AUTOSAVE_SECONDS = 15
-AUTOSAVE_PATIENCE = 20  # A slow autosave waits this many times its own length for the next.
+AUTOSAVE_PATIENCE = 20  # A slow autosave waits this many times its own length for the next,
+LONGEST_PAUSE = 60  # but no more seconds than this.
 
 
 def _described(found: Autosave) -> str:
@@ -58,7 +59,8 @@ class Recovery(QObject):
                 return
             began = time.monotonic()
             self._autosave.write(session) if session else self._autosave.discard()
-            self._due = began + AUTOSAVE_PATIENCE * (time.monotonic() - began) if session else 0.0
+            pause = min(AUTOSAVE_PATIENCE * (time.monotonic() - began), LONGEST_PAUSE)
+            self._due = time.monotonic() + pause if session else 0.0
             self._has_failed = False
             for found in recovered:
                 found.discard()
@@ -95,7 +97,7 @@ class Recovery(QObject):
             if self._hub.is_empty:
                 self._hub.begin(session, None, saved=False)
             else:
-                self._hub.workspace.change(merged(self._hub.session, session))
+                self._hub.workspace.change(reconciled(session, self._hub.session, Session()))
             self._recovered.append(found)
             self.autosave(now=True)
             self._offer_next()

@@ -136,7 +136,7 @@ class Window(QMainWindow):
     def closeEvent(self, event: QCloseEvent) -> None:
         if not self._may_close:
             self._asking = True
-            self.documents.when_safe(self._allow_closing)
+            self.documents.after_saves(lambda: self.documents.when_safe(self._allow_closing))
             self._asking = False
         event.setAccepted(self._may_close)
         if self._may_close:

@@ -86,8 +86,8 @@ def test_one_damaged_run_does_not_cost_the_others(tmp_path, cli):
         damaged, whole = session.runs.values()
         assert damaged.status == "failed" and "damaged" in damaged.warnings[0]
         assert_same(whole.regression, runs[1].regression)
-        with pytest.raises(InputError, match="Delete it, and the rest can be saved"):
-            save_session(session, tmp_path / "other.h5")
+        save_session(session, tmp_path / "other.h5")
+        assert_same(load_session(tmp_path / "other.h5").runs, session.runs)
 
 
 @pytest.mark.parametrize("format", [1, 2])

@@ -3,6 +3,7 @@
 import os
 import stat
 import sys
+import threading
 from dataclasses import replace
 from pathlib import Path
 
@@ -11,27 +12,44 @@ import numpy as np
 import pytest
 
 import ashwood
-from ashwood.api import InputError
-from ashwood.records.merging import with_their_changes
-from ashwood.records.session import Runs, Session
+from ashwood import signals
+from ashwood.api import Curve, InputError
+from ashwood.records.merging import reconciled
+from ashwood.records.session import Runs, Session, Tables
 from ashwood.sessions import writing
 from ashwood.sessions.reading import SessionFile, load_session
 from ashwood.sessions.writing import ChangedOnDiskError, save_session, save_to_target
-from ashwood.storage.atomic import Target
+from ashwood.storage.atomic import Target, locked
 from support import DIABETES, assert_same, frame, sparse_problem
 
 FORMAT_1 = Path(__file__).with_name("format-1.h5")
 posix = pytest.mark.skipif(sys.platform == "win32", reason="It needs POSIX files.")
 
 
-def test_adding_a_run_reads_no_other_and_no_table(tmp_path, monkeypatch):
+def test_adding_a_run_reads_no_other(tmp_path, monkeypatch):
     save_session(old := load_session(FORMAT_1), tmp_path / "s.h5")
     table = old.tables[next(iter(old.tables))].table
     with monkeypatch.context() as patched:
-        patched.setattr(SessionFile, "packed", lambda *_: pytest.fail("It read an item."))
+        read, packed = [], SessionFile.packed
+        patched.setattr(SessionFile, "packed", lambda file, entry, *_: read.append(entry.id) or packed(file, entry))
         added = ashwood.fit(table, "y", save=tmp_path / "s.h5").run
     new = load_session(tmp_path / "s.h5")
     assert list(new.runs) == [*old.runs, added.id] and list(new.tables) == list(old.tables)
+    assert read == [new.runs[added.id].request.table]
+
+
+@pytest.mark.parametrize("rows", [50, 5000])
+def test_adding_a_run_mends_its_damaged_table(tmp_path, rows):
+    table, path = frame(*sparse_problem(rows, 3)[:2]), tmp_path / "s.h5"
+    ashwood.fit(table, "y", save=path)
+    before, column = load_session(path), table.drop(columns="y").iloc[:, 0].to_numpy().tobytes()
+    path.write_bytes(path.read_bytes().replace(column, bytes(len(column))))
+    with pytest.raises(InputError, match="damaged"):
+        load_session(path)
+    ashwood.fit(table, "y", save=path)
+    after = load_session(path)
+    assert len(after.runs) == 2
+    assert_same(after.tables, before.tables)
 
 
 def test_a_file_grows_only_by_what_is_added(tmp_path):
@@ -58,6 +76,35 @@ def test_nothing_deleted_stays_in_the_bytes(tmp_path):
     assert all(
         values.tobytes() not in target.path.read_bytes() for values in (table.y.to_numpy(), secret.regression.mean)
     )
+
+
+def test_edits_amend_a_large_file_and_leave_no_trace(tmp_path, monkeypatch):
+    """Seeded edits and deletions. Most touch only their item, and the waste stays bounded."""
+    rng, path = np.random.default_rng(0), tmp_path / "s.h5"
+    base = ashwood.fit(DIABETES, "y", save=path).run
+    shared = rng.normal(size=10_000)
+
+    def marked(key):
+        curves = {"own": Curve(shared, rng.normal(size=10_000))}
+        result = replace(base.regression, mean=rng.normal(size=10), curves=curves)
+        return replace(base, id=key, name=f"name{rng.integers(10**12)}", regression=result)
+
+    def markers(run):
+        return run.name.encode(), run.regression.mean.tobytes(), run.regression.curves["own"].y[-99:].tobytes()
+
+    session, target = replace(load_session(path), runs=Runs(marked(str(n)) for n in range(60))), Target(tmp_path / "t")
+    save_to_target(session, target)
+    size, packed, pack = target.path.stat().st_size, [], writing.pack
+    monkeypatch.setattr(writing, "pack", lambda item: packed.append(item) or pack(item))
+    for step in range(24):
+        gone = session.runs[rng.choice(list(session.runs))]
+        kept = session.runs.only(key for key in session.runs if key != gone.id)
+        session = replace(session, runs=kept | Runs([marked(gone.id)] if step % 3 else []))
+        save_to_target(session, target)
+        content = target.path.read_bytes()
+        assert not any(marker in content for marker in markers(gone)) and len(content) < 1.2 * size
+    assert_same(load_session(target.path), session)
+    assert 60 < len(packed) < 5 * 60
 
 
 @pytest.mark.parametrize("fault", ["unwritten", "unreadable"])
@@ -93,10 +140,51 @@ def test_both_sides_keep_their_changes():
     ours = replace(base, runs=base.runs.only(set(base.runs) - {c.id}) | Runs([replace(a, name="ours")]), notes="Ours")
     changed = [replace(a, name="theirs"), replace(b, notes="theirs"), replace(a, id="new")]
     theirs = replace(base, runs=base.runs.only(set(base.runs) - {d.id}) | Runs(changed), notes="Theirs")
-    both = with_their_changes(replace(ours, tables=base.tables.only([])), theirs, base)
+    both = reconciled(replace(ours, tables=base.tables.only([])), theirs, base)
     assert set(both.runs) == {*base.runs, "new"} - {c.id}
-    assert list(both.tables) == [a.request.table, b.request.table]
-    assert (both.runs[a.id].name, both.runs[b.id].notes, both.notes) == ("ours", "theirs", "Ours\n\nTheirs")
+    assert set(both.tables) == {run.request.table for run in both.runs.values()} - {""}
+    assert (both.runs[a.id].name, both.runs[b.id].notes, both.notes) == ("theirs", "theirs", "Ours\n\nTheirs")
+
+
+def test_no_text_is_lost_where_both_sides_changed_one_item():
+    base = load_session(FORMAT_1)
+    run, model = next(iter(base.runs.values())), next(iter(base.models.values()))
+    ours, theirs = (
+        replace(
+            base,
+            runs=base.runs | Runs([replace(run, notes=text)]),
+            models=base.models | {model.id: replace(model, text=text)},
+        )
+        for text in ("ours", "theirs")
+    )
+    both = reconciled(ours, theirs, base)
+    assert both.runs[run.id].notes == "ours\n\ntheirs" and both.models[model.id].text == "ours"
+    assert [own.text for key, own in both.models.items() if key not in base.models] == ["theirs"]
+    assert_same(reconciled(both, theirs, base), both)
+
+
+@pytest.mark.parametrize("other", ["copy", "unrelated", "backup"])
+def test_a_file_that_was_replaced_takes_nothing_of_ours(tmp_path, other):
+    backup = load_session(FORMAT_1)
+    run, data = next(iter(backup.runs.values())), next(iter(backup.tables.values()))
+    tables, runs = Tables([replace(data, name="renamed")]), Runs([replace(run, name="renamed", notes="later")])
+    ours = replace(backup, tables=backup.tables | tables, runs=backup.runs | runs, notes=f"{backup.notes} and more")
+    if other == "copy":
+        ashwood.share(FORMAT_1, tmp_path / "s.h5")
+    else:
+        save_session(backup if other == "backup" else Session(), tmp_path / "s.h5")
+    with SessionFile(tmp_path / "s.h5") as file:
+        both = reconciled(ours, file.session(), ours)
+        assert_same((both.tables.only(ours.tables), both.runs, both.notes), (ours.tables, ours.runs, ours.notes))
+    assert {model.text for model in ours.models.values()} <= {model.text for model in both.models.values()}
+
+
+def test_a_window_that_must_end_waits_for_no_lock(tmp_path, monkeypatch):
+    monkeypatch.setattr(signals, "ending", threading.Event())
+    signals.ending.set()
+    save_session(Session(), tmp_path / "s.h5")
+    with locked(tmp_path / "s.h5"), pytest.raises(InputError, match="still writing"):
+        save_session(Session(), tmp_path / "s.h5")
 
 
 @posix
@@ -107,6 +195,7 @@ def test_a_pipe_is_refused_at_once_and_stays_a_pipe(tmp_path, cli):
     cli("share", FORMAT_1, "--output", link).refused("pipe")
     cli("show", pipe).refused("not a regular file")
     cli("fit", DIABETES, "--response", "y", "--save", tmp_path).refused("folder")
+    cli("fit", DIABETES, "--response", "y", "--save", "").refused("folder")
     with pytest.raises(InputError, match="pipe"):
         save_session(Session(), pipe)
     assert pipe.is_fifo() and len(list(tmp_path.iterdir())) == 2

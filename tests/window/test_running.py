@@ -144,7 +144,7 @@ def test_seeds_widths_extending_and_odds(user):
     assert len(user.figures()["Prior sensitivity"].layers[0].x) == 6
     assert "at every prior width" in user.window.evidence.headline.text()
     user.menu("Repeat with new seeds")
-    assert sorted(run.request.seed for run in user.hub.selected_runs) == sorted([1, 2, 3, 4, 5] * 2)
+    assert sorted(user.hub.session.runs[key].request.seed for key in user.hub.selection) == sorted([1, 2, 3, 4, 5] * 2)
 
 
 def test_a_batch_and_its_summary(user):
@@ -156,7 +156,7 @@ def test_a_batch_and_its_summary(user):
     tables = user.window.regression.tables
     assert list(tables.sheet.columns["Run"]) == [f"s{number}: auto" for number in (1, 2, 3, 4)]
     tables.view.doubleClicked.emit(tables.view.rows.index(2, 0))
-    assert user.hub.selected_runs == [user.runs[2]] and tables.sheet.title == "Coefficients"
+    assert user.hub.selected_run_ids == [user.runs[2].id] and tables.sheet.title == "Coefficients"
 
 
 def test_two_hundred_rounds_leave_nothing_behind(user):

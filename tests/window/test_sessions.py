@@ -17,6 +17,7 @@ from ashwood.sessions import autosave as autosaves
 from ashwood.sessions import writing
 from ashwood.sessions.reading import load_session
 from ashwood.storage.atomic import locked
+from ashwood_gui.panels.session_list import STATUS
 from support import DIABETES, PINES, ROOT, assert_same
 
 FORMAT_1 = ROOT / "tests" / "sessions" / "format-1.h5"
@@ -151,9 +152,70 @@ def test_saves_land_in_order_and_all_before_quitting(user, tmp_path, slow_disk):
         user.qtbot.keyClicks(user.window.session_panel.notes, letter)
         start(user, "Save")
     notes = user.hub.session.notes
-    threading.Timer(0.2, slow_disk.set).start()
-    start(user, "Quit", "Discard")
-    assert load_session(tmp_path / "s.h5").notes == notes
+    start(user, "Quit")
+    assert user.window.isVisible()
+    slow_disk.set()
+    user.until(lambda: not user.window.isVisible())
+    assert load_session(tmp_path / "s.h5").notes == notes and not user.questions
+
+
+def test_quitting_waits_for_a_save_that_meets_a_conflict(user, tmp_path, slow_disk):
+    user.drop(path := shutil.copy(FORMAT_1, tmp_path / "s.h5"))
+    ashwood.fit(DIABETES, "y", save=path)
+    start(user, "Save", "Cancel")
+    start(user, "Quit")
+    slow_disk.set()
+    user.wait()
+    assert "changed on the disk" in user.questions[-1] and user.window.isVisible()
+
+
+def test_a_save_during_a_slow_save_as_goes_to_the_new_file(user, tmp_path, slow_disk):
+    user.drop(path := shutil.copy(FORMAT_1, tmp_path / "s.h5"))
+    start(user, "Delete")
+    start(user, "Save as", tmp_path / "new.h5")
+    start(user, "Save")
+    slow_disk.set()
+    user.wait()
+    assert path.read_bytes() == FORMAT_1.read_bytes() and user.window.documents.name == "new"
+    assert_same(load_session(tmp_path / "new.h5"), user.hub.session)
+
+
+def test_a_deleted_run_of_format_1_stays_deleted_when_both_are_kept(user, tmp_path):
+    user.drop(path := shutil.copy(FORMAT_1, tmp_path / "s.h5"))
+    first, *others = user.hub.session.runs
+    user.hub.delete([first])
+    added = ashwood.fit(DIABETES, "y", save=path).run
+    user.menu("Save", "Keep both")
+    assert list(load_session(path).runs) == [*others, added.id]
+
+
+def test_recovered_edits_survive_beside_their_file(new_window, tmp_path):
+    path, dead = shutil.copy(FORMAT_1, tmp_path / "s.h5"), [new_window(), new_window(), last := new_window()][:2]
+    last.drop(path)
+    for place, user in enumerate(dead):
+        user.drop(path)
+        model = next(iter(user.hub.session.models.values()))
+        edited = replace(user.runs[place], name=f"name {place}", notes=f"note {place}")
+        user.hub.workspace.put(edited, replace(model, text=f"{model.text}\n# edit {place}"))
+        autosave(user)
+        die(user)
+    added = ashwood.fit(DIABETES, "y", save=path).run
+    last.answers += ["Recover", "Recover"]
+    last.window.documents.recovery.offer()
+    last.wait()
+    last.menu("Save", "Keep both")
+    saved = load_session(path)
+    for place, run in enumerate(list(saved.runs.values())[:2]):
+        assert run.name == f"name {place}" and f"note {place}" in run.notes
+        assert sum(model.text.endswith(f"# edit {place}") for model in saved.models.values()) == 1
+    assert added.id in saved.runs
+
+
+def test_save_as_onto_a_later_state_of_the_session_asks(user, tmp_path):
+    user.drop(FORMAT_1)
+    added = ashwood.fit(DIABETES, "y", save=(path := shutil.copy(FORMAT_1, tmp_path / "s.h5"))).run
+    user.menu("Save as", path, "Keep both")
+    assert list(load_session(path).runs) == [*load_session(FORMAT_1).runs, added.id]
 
 
 def test_the_window_waits_for_the_commands_lock_and_keeps_both(user, tmp_path):
@@ -210,9 +272,24 @@ def test_a_damaged_run_says_so_and_the_rest_can_be_saved(user, tmp_path):
     (tmp_path / "s.h5").write_bytes(content.replace(runs[1].regression.mean.tobytes(), bytes(80)))
     user.drop(tmp_path / "s.h5")
     assert "is damaged" in user.window.regression.warnings.text()
+    assert "failed" in user.window.session_panel.index_of(runs[1].id).data(STATUS)
     user.menu("Delete")
     user.menu("Save")
     assert list(load_session(tmp_path / "s.h5").runs) == [runs[0].id]
+
+
+def test_a_damaged_table_costs_neither_its_runs_nor_the_autosave(user, tmp_path, home):
+    run = ashwood.fit(DIABETES, "y", save=(path := tmp_path / "s.h5")).run
+    column = pd.read_csv(DIABETES).bmi.to_numpy().tobytes()
+    path.write_bytes(path.read_bytes().replace(column, bytes(len(column))))
+    user.drop(path)
+    user.qtbot.keyClicks(user.window.session_panel.notes, "A note")
+    autosave(user)
+    kept = load_session(*home.glob("data/autosave/*.h5"))
+    user.menu("Save as", tmp_path / "new.h5")
+    for session in (kept, load_session(tmp_path / "new.h5")):
+        assert session.runs[run.id].notes == "A note" and "is damaged" in session.tables[run.request.table].about
+        assert_same(session.runs[run.id].regression, run.regression)
 
 
 def test_a_failed_autosave_is_tried_again(user, home, monkeypatch):
@@ -239,7 +316,7 @@ def test_every_autosave_is_offered(new_window, home):
         die(user)
     dead[0].answers += ["Recover", "Decide later", "Discard", "Recover"]  # The newest comes first.
     (last := new_window()).wait()
-    assert list(last.hub.session.runs) == [dead[3].runs[0].id, dead[0].runs[0].id]
+    assert list(last.hub.session.runs) == [dead[0].runs[0].id, dead[3].runs[0].id]
     assert all("1 run(s), with diabetes.csv" in question for question in last.questions)
     kept = {frozenset(load_session(path).runs) for path in home.glob("data/autosave/*.h5")}
     assert kept == {frozenset(last.hub.session.runs), frozenset(dead[2].hub.session.runs)}

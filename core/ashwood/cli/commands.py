@@ -59,7 +59,7 @@ def _with_prediction(run: Run, table: Table) -> Run:
 
 
 def _run(registry: Registry, parts: list[requests.Part], arguments: Namespace, together: bool) -> int:
-    if arguments.save:
+    if arguments.save is not None:
         from ashwood.sessions import writing
 
         writing.check_target(Path(arguments.save))
@@ -79,7 +79,7 @@ def _run(registry: Registry, parts: list[requests.Part], arguments: Namespace, t
         session = merged(session, session_of([data] if data else [], runs))
     runs = list(session.runs.values())
     try:
-        if arguments.save:
+        if arguments.save is not None:
             writing.add_to_file(Path(arguments.save), session)
     finally:  # A result is printed even if it cannot be saved.
         print_runs(session, arguments.json)

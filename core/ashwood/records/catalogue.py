@@ -2,13 +2,18 @@
 
 import uuid
 from abc import abstractmethod
-from collections.abc import Iterable, Iterator, Mapping
-from dataclasses import dataclass, field
+from collections.abc import Callable, Iterable, Iterator, Mapping
+from dataclasses import dataclass, field, replace
 from typing import Any, Protocol, Self
 
 
 def new_id() -> str:
     return uuid.uuid4().hex[:16]
+
+
+def new_revision() -> str:
+    """Later ones sort later."""
+    return uuid.uuid7().hex
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -17,7 +22,7 @@ class Entry:
 
     id: str
     name: str
-    revision: str = field(default_factory=new_id)  # New with every change, so equal revisions mean equal items.
+    revision: str = field(default_factory=new_revision)  # New with every change, so equal ones mean equal items.
     size: int = 0  # In bytes, once it is in a file.
 
 
@@ -51,6 +56,11 @@ class Catalogue[Listed: Entry, Item](Mapping[str, Item]):
         made._items = {revision: items[revision] for revision in wanted if revision in items}
         made._stores = {revision: stores[revision] for revision in wanted if revision not in items}
         return made
+
+    def with_revisions(self, revision_of: Callable[[str], str]) -> Self:
+        """`revision_of` gives one for an id."""
+        entries = {key: replace(entry, revision=revision_of(key)) for key, entry in self.entries.items()}
+        return self._of(entries, {entry.revision: self[key] for key, entry in entries.items()}, {})
 
     @classmethod
     def stored(cls, entries: list[Listed], store: Store[Item]) -> Self:

@@ -4,6 +4,7 @@ from contextlib import suppress
 from pathlib import Path
 from typing import TYPE_CHECKING
 
+from ashwood.api import InputError
 from ashwood.records.catalogue import new_id
 from ashwood.records.session import Session
 from ashwood.storage.atomic import Target, locked, stamp
@@ -32,7 +33,10 @@ class Autosave:
     def write(self, session: Session) -> None:
         from ashwood.sessions.writing import save_to_target
 
-        self.claim()
+        try:
+            self.claim()
+        except OSError as error:
+            raise InputError(f"Could not write in {self.path.parent}: {error.strerror or error}.") from error
         self._target.given_up = stamp(self.path)
         save_to_target(session, self._target)
 

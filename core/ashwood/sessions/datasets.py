@@ -21,6 +21,13 @@ def write_array(group: h5py.Group, name: str, array: NDArray[Any], between_slabs
         between_slabs()
 
 
+def write_zeros(dataset: h5py.Dataset, between_slabs: Callable[[], None]) -> None:
+    """Uncompressed chunks keep their size, so HDF5 writes them in their old place."""
+    for rows in slabs(dataset):
+        dataset[rows] = np.zeros((len(range(len(dataset))[rows]), *dataset.shape[1:]), dataset.dtype)
+        between_slabs()
+
+
 def _spaces(dataset: h5py.Dataset, rows: slice) -> tuple[Any, Any]:
     """Where some rows lie in memory and in the file. h5py's own slicing takes longer than a small array's bytes."""
     length, *others = dataset.shape

@@ -1,5 +1,6 @@
 """Reads session format 1: one JSON text for the whole session, and a dataset for each array."""
 
+import hashlib
 import json
 from dataclasses import dataclass
 from functools import cache
@@ -40,10 +41,18 @@ def read_format_1(file: h5py.File) -> Session:
         found = array_named(reference["array"].lstrip("/"))
         return found.T if reference.get("transposed") else found
 
-    found = msgspec.convert(json.loads(array_named("session").tobytes()), _Structure, dec_hook=array)
+    text = array_named("session").tobytes()
+    digest = hashlib.sha256(text).digest()
+
+    def revision_of(key: str) -> str:
+        """The same for every program that opens this file, and earlier than that of any change."""
+        return f"00{hashlib.sha256(digest + ascii(key).encode()).hexdigest()[:30]}"
+
+    found = msgspec.convert(json.loads(text), _Structure, dec_hook=array)
     items: dict[str, DataSet | Run] = {**found.tables, **found.runs}
     for key, item in items.items():
         require(key == item.id, "its ids")
         check_item(item)
-    tables, runs = Tables(found.tables.values()), Runs(found.runs.values())
+    tables = Tables(found.tables.values()).with_revisions(revision_of)
+    runs = Runs(found.runs.values()).with_revisions(revision_of)
     return Session(tables, found.models, runs, found.prior_odds, found.truths, found.notes)

@@ -1,5 +1,6 @@
 """Opens a session file. Its tables and runs are read when they are needed."""
 
+import errno
 import os
 import tempfile
 import threading
@@ -50,11 +51,17 @@ def _reason(error: Exception) -> str:
     return " ".join(str(error).split()).rstrip(".")[:300] or type(error).__name__
 
 
-def _stand_in(entry: Entry, message: str) -> DataSet | Run:
+def _outline_from(entry: Entry) -> DataSet | Run:
     if not isinstance(entry, RunEntry):
-        return DataSet(entry.id, entry.name, None, about=message)
+        return DataSet(entry.id, entry.name, None)
     request = Request(entry.method, seed=entry.seed, table=entry.table, roles=Roles() if entry.is_regression else None)
-    return Run(entry.id, entry.name, request, "failed", (message,), colour=entry.colour)
+    return Run(entry.id, entry.name, request, colour=entry.colour)
+
+
+def _marked_damaged(outline: DataSet | Run, message: str) -> DataSet | Run:
+    if isinstance(outline, DataSet):
+        return replace(outline, about=message)
+    return replace(outline, status="failed", warnings=(message,))
 
 
 class SessionFile:
@@ -112,9 +119,9 @@ class SessionFile:
                 yield
         except MemoryError:
             raise InputError(f"There is not enough memory to read {self._name}. The file is not damaged.") from None
-        except PermissionError as error:
-            raise InputError(f"{self._name} cannot be read: permission denied.") from error
         except Exception as error:
+            if isinstance(error, OSError) and error.errno not in (None, errno.EINVAL):  # That is a seek gone astray.
+                raise InputError(f"{self._name} cannot be read: {os.strerror(error.errno).lower()}.") from error
             if entry:
                 what = f"{folder_of(entry)[:-1]} {entry.name!r}"
                 raise DamagedItemError(f"The {what} in {self._name} is damaged ({_reason(error)}).") from error
@@ -171,7 +178,7 @@ class SessionFile:
         except DamagedItemError as error:
             if not self._forgiving:
                 raise DamagedItemError(f"{error} The window opens the rest of the session.") from error
-            return _stand_in(entry, str(error))
+            return _marked_damaged(_outline_from(entry) if names else self.outline(entry), str(error))
 
     def has_read(self, entry: Entry) -> bool:
         return entry.revision in self._items

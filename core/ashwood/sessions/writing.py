@@ -1,9 +1,10 @@
 """The one writer of sessions, for the window, the command line, Python, autosaves and journals.
 
 It writes a draft beside the file, reads back what it wrote, and only then moves the draft into place. Where the file
-already holds part of the session, and nothing that must go, the draft starts as a copy of it.
+already holds most of the session, the draft starts as a copy of it.
 """
 
+import os
 from collections.abc import Callable, Iterator
 from contextlib import ExitStack, contextmanager, suppress
 from dataclasses import replace
@@ -21,13 +22,14 @@ from ashwood.records.digests import table_digest
 from ashwood.records.merging import with_new_runs
 from ashwood.records.session import DataSet, Session
 from ashwood.sessions.checks import check_session
-from ashwood.sessions.datasets import checksum, write_array
+from ashwood.sessions.datasets import checksum, write_array, write_zeros
 from ashwood.sessions.packing import FORMAT, Index, Packed, is_shared, pack, pack_index, unpack
 from ashwood.sessions.reading import DamagedItemError, LaterFormatError, SessionFile, folder_of
 from ashwood.storage.atomic import Draft, Target, check_writable, replacing, stamp
-from ashwood.storage.hdf5 import member, reading, writing
+from ashwood.storage.hdf5 import declared_bytes, member, reading, writing
 
 INDEX_CHUNK = 2**13
+MOST_ERASED = 0.1  # The share of a file that may be erased items, before it is built afresh.
 
 
 class ChangedOnDiskError(InputError):
@@ -48,8 +50,8 @@ def _packed(catalogue: Catalogue[Any, Any], key: str) -> tuple[Entry, Packed]:
     if isinstance(store, SessionFile):
         try:
             return entry, store.packed(entry)
-        except DamagedItemError as error:
-            raise InputError(f"{error} Delete it, and the rest can be saved.") from error
+        except DamagedItemError:  # What can be read of it is saved, and says that it was damaged.
+            entry = catalogue.entry_for(catalogue[key])
     item = catalogue[key]
     try:
         unpack(type(item), packed := pack(item))
@@ -81,8 +83,30 @@ def _write_item(group: h5py.Group, arrays: h5py.Group, packed: Packed, between: 
         group[name] = member(arrays, name)
 
 
+def _erase(file: h5py.File, entries: list[Entry], between: Callable[[], None]) -> None:
+    """HDF5 leaves the bytes of what it deletes, so they are overwritten first."""
+    erased, arrays = int(file.attrs.get("erased_bytes", 0)), member(file, "arrays")
+    for entry in entries:
+        folder = member(file, folder_of(entry))
+        group = member(folder, entry.revision)
+        for name in list(group):
+            dataset = member(group, name)
+            links = [group, arrays] if is_shared(name) else [group]
+            if h5py.h5o.get_info(dataset.id).rc > len(links):  # Another item uses it.
+                del group[name]
+                continue
+            erased += declared_bytes(dataset)
+            if erased > MOST_ERASED * file.id.get_filesize():
+                raise OSError("too much of it would be empty")
+            write_zeros(dataset, between)
+            for holder in links:
+                del holder[name]
+        del folder[entry.revision]
+    file.attrs.modify("erased_bytes", erased)
+
+
 def _fill(draft: Draft, session: Session, held: dict[str, Any]) -> dict[str, object]:
-    """Write whatever the draft lacks. `held` are the entries that it has. Returns a checksum for each new dataset."""
+    """Make the draft hold the session. `held` are the entries that it has. Returns a checksum for each new dataset."""
     entries, written = dict(held), dict[str, object]()
     with writing(draft.path, extend=bool(held)) as file:
         file.attrs["ashwood_format"] = FORMAT
@@ -93,21 +117,15 @@ def _fill(draft: Draft, session: Session, held: dict[str, Any]) -> dict[str, obj
                 group = folders[folder_of(entry)].create_group(entry.revision)
                 _write_item(group, folders["arrays"], packed, draft.give_up_if_asked)
                 written |= {f"{group.name}/{name}": checksum(array) for name, array in packed.items()}
-                entries[entry.revision] = entry
+                entries[catalogue.entries[key].revision] = entry
+        if gone := held.keys() - _entries(session).keys():
+            _erase(file, [held[revision] for revision in gone], draft.give_up_if_asked)
         tables, runs = ([entries[entry.revision] for entry in own.entries.values()] for own in _catalogues(session))
         index = Index(tables, session.models, runs, session.prior_odds, session.truths, session.notes)
         return written | {"session": checksum(_write_index(file, pack_index(index)))}
 
 
-def _write(draft: Draft, session: Session, path: Path, old: Session | None) -> None:
-    """`old` is what the file holds. Were anything taken out of a copy of it, its bytes would stay behind."""
-    held = _entries(old) if old else {}
-    is_current_format = all(entry.size for entry in held.values())
-    if held and is_current_format and held.keys() <= _entries(session).keys():
-        draft.copy_from(path)
-    else:
-        held = {}
-    check_session(session)
+def _fill_and_check(draft: Draft, session: Session, held: dict[str, Any]) -> None:
     try:
         written = _fill(draft, session, held)
         with reading(draft.path) as file:
@@ -117,6 +135,19 @@ def _write(draft: Draft, session: Session, path: Path, old: Session | None) -> N
                     raise OSError("what was written could not be read back")
     except (KeyError, RuntimeError, ValueError) as error:
         raise error if isinstance(error, InputError) else OSError(f"HDF5 failed on it ({error})") from error
+
+
+def _write(draft: Draft, session: Session, path: Path, old: Session | None) -> None:
+    """`old` is what the file holds. A copy of it is amended, unless that is damaged or would be mostly waste."""
+    check_session(session)
+    held = _entries(old) if old else {}
+    is_current_format = all(entry.size for entry in held.values())
+    if is_current_format and held.keys() & _entries(session).keys():
+        with suppress(OSError, InputError):
+            draft.copy_from(path)
+            return _fill_and_check(draft, session, held)
+        os.truncate(draft.path, 0)
+    _fill_and_check(draft, session, {})
 
 
 def _has_content(path: Path) -> bool:
@@ -151,6 +182,15 @@ def save_to_target(session: Session, target: Target) -> None:
                 old = file.session() if file.format == FORMAT else None
         _write(draft, session, path, old)
     target.known = draft.in_place
+
+
+def has_further_runs(path: Path, session: Session) -> bool:
+    """Whether the file is another state of this session, with runs that it lacks."""
+    with suppress(InputError), SessionFile(path) as file:
+        other = file.session()
+        is_related = other.tables.keys() & session.tables.keys() or other.runs.keys() & session.runs.keys()
+        return bool(is_related and other.runs.keys() - session.runs.keys())
+    return False
 
 
 @contextmanager

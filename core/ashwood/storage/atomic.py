@@ -1,6 +1,7 @@
 """The one way in which Ashwood writes a file: whole or not at all, and one writer at a time."""
 
 import glob
+import logging
 import os
 import stat
 import sys
@@ -16,6 +17,7 @@ from ashwood import signals
 from ashwood.api import InputError
 
 LOCK_SECONDS = 600  # For a living writer. The system frees the lock of a dead one at once.
+QUIET_SECONDS = 3  # A longer wait for a lock is mentioned.
 COPIED_AT_ONCE = 2**21
 
 
@@ -64,7 +66,7 @@ class Draft:
 
 
 def _unwritable(path: Path, error: OSError) -> InputError:
-    return InputError(f"Could not write {path.name}: {error.strerror or error}. Nothing was changed.")
+    return InputError(f"Could not write {path.name or path}: {error.strerror or error}. Nothing was changed.")
 
 
 def check_writable(path: Path) -> None:
@@ -94,15 +96,20 @@ def locked(path: Path, give_up_if_asked: Callable[[], None] = lambda: None) -> I
     """Keep other writers away from a file, and clear up after any that died."""
     import filelock
 
-    marker, deadline = _beside(path, "lock"), time.monotonic() + LOCK_SECONDS
+    marker, began, is_quiet = _beside(path, "lock"), time.monotonic(), True
     was_there = marker.exists()
     lock = filelock.FileLock(marker, mode=0o666)  # So that a colleague can take over from a writer that died.
-    while not lock.is_locked:
-        give_up_if_asked()
-        if time.monotonic() > deadline:
-            raise OSError(f"another program has been writing it for over {LOCK_SECONDS // 60} minutes")
+    while True:
         with suppress(filelock.Timeout):
             lock.acquire(timeout=0.1, poll_interval=0.01)
+            break
+        give_up_if_asked()
+        waited = time.monotonic() - began
+        if waited > LOCK_SECONDS or signals.ending.is_set():
+            raise OSError(f"another program is still writing it after {waited:.0f} seconds")
+        if waited > QUIET_SECONDS and is_quiet:
+            logging.getLogger("ashwood").warning("Waiting for another program to finish writing %r.", path.name)
+            is_quiet = False
     try:
         if was_there:
             for left in path.parent.glob(f"{glob.escape(_beside(path, '').name)}{'?' * 8}.partial"):

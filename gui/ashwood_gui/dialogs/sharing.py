@@ -7,8 +7,8 @@ from PySide6.QtWidgets import QCheckBox, QListWidget, QListWidgetItem, QPlainTex
 
 from ashwood.engine import warming
 from ashwood_gui.dialogs.dialog import Dialog
-from ashwood_gui.documents import KIND
 from ashwood_gui.hub import Hub
+from ashwood_gui.saving import KIND
 from ashwood_gui.tasks import Task
 from ashwood_gui.widgets import prompts
 from ashwood_gui.widgets.layouts import holder, stack

@@ -95,7 +95,7 @@ class ResultsPage(Page):
         self.replay.offer(max(paths, key=lambda iterations: iterations[-1], default=None))
         self._draw()
         if not at_hand:
-            self._empty.setText("Reading the runs…")
+            self._empty.setText("These runs have yet to be read from the session's file.")
 
     def _describe(self, scene: Scene, stale: bool) -> None:
         lead = scene.runs[0] if scene.runs else None

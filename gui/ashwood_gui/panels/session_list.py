@@ -88,7 +88,9 @@ class _Rows(QAbstractListModel):
             case _ if role == ID:
                 return key
             case _ if role == STATUS and run:
-                return status_line(run, out_of_date(session, session.runs.outline(key)))
+                outline = session.runs.outline(key)  # A run that proved damaged has failed, whatever its entry says.
+                listed = session.runs.entry_for(outline) if outline.status == "failed" else run
+                return status_line(listed, out_of_date(session, outline))
             case _ if role == COLOUR and run:
                 return index.row() - self.first_run if run.colour is None else run.colour
         return None
