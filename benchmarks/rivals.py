@@ -16,23 +16,25 @@ from measuring import HERE
 PEERS = Path(os.environ.get("ASHWOOD_PEERS") or HERE / ".peers")
 
 
+def _create_environment(name, *packages):
+    if not (conda := next(filter(shutil.which, ("micromamba", "mamba", "conda")), None)):
+        sys.exit("The peers need conda-forge. Install micromamba, mamba or conda first.")
+    command = [conda, "create", "-qy", "-p", PEERS / name, "-c", "conda-forge", *packages]
+    subprocess.run(command, check=True, stdout=sys.stderr)
+
+
 @cache
 def _rscript():
     if not (program := PEERS / "r" / "bin" / "Rscript").exists():
-        if not (conda := next(filter(shutil.which, ("micromamba", "mamba", "conda")), None)):
-            sys.exit("The R peers come from conda-forge. Install micromamba, mamba or conda first.")
-        subprocess.run(
-            [conda, "create", "-qy", "-p", PEERS / "r", "-c", "conda-forge", "r-glmnet", "r-susier"],
-            check=True,
-            stdout=sys.stderr,
-        )
+        _create_environment("r", "r-glmnet", "r-susier")
     return program
 
 
 @cache
 def _python():
     if not (PEERS / "python" / "ready").exists():
-        subprocess.run([sys.executable, "-m", "venv", PEERS / "python"], check=True)
+        shutil.rmtree(PEERS / "python", ignore_errors=True)
+        _create_environment("python", "python=3.12", "pip")  # harmonic does not build on 3.14.
         subprocess.run(
             [PEERS / "python" / "bin" / "pip", "install", "-q", "harmonic", "nautilus-sampler", "dynesty", "emcee"],
             check=True,
