@@ -2,21 +2,27 @@
 
 from collections.abc import Callable
 from pathlib import Path
+from typing import TYPE_CHECKING
 
-from PySide6.QtCore import QObject
+from PySide6.QtCore import QObject, Signal
 from PySide6.QtWidgets import QWidget
 
 from ashwood.records.merging import merged
 from ashwood.records.session import Session
-from ashwood.storage.atomic import Stamp, Target, stamp
+from ashwood.storage.atomic import Target, stamp
 from ashwood_gui.hub import Hub
 from ashwood_gui.preferences import remember_file
 from ashwood_gui.recovery import Recovery
 from ashwood_gui.saving import Saving
 from ashwood_gui.widgets import prompts
 
+if TYPE_CHECKING:
+    from ashwood.sessions.reading import SessionFile
+
 
 class Documents(QObject):
+    told = Signal(str)
+
     def __init__(self, window: QWidget, hub: Hub) -> None:
         super().__init__(window)
         self._window, self._hub = window, hub
@@ -46,17 +52,20 @@ class Documents(QObject):
         self.recovery.autosave()
 
     def open(self, path: Path) -> None:
-        def opened(session: Session, on_disk: Stamp | None) -> None:
+        def opened(session: Session, file: SessionFile) -> None:
             def begin() -> None:
-                if stamp(path) in (on_disk, None):
-                    self._begin(session, Target(path, on_disk))
+                if stamp(path) in (file.stamp, None):
+                    self._begin(session, Target(path, file.stamp))
                 else:  # Just saved over, in answer to the question.
-                    self._hub.load(path, lambda newer, known: self._begin(newer, Target(path, known)))
+                    self._hub.load(path, lambda newer, again: self._begin(newer, Target(path, again.stamp)))
 
             remember_file(path)
             self.when_safe(begin)
 
-        self._hub.load(path, opened)
+        if any(saving.target and saving.target.path.resolve() == path.resolve() for saving in self._under_way):
+            self.after_saves(lambda: self._hub.load(path, opened))
+        else:
+            self._hub.load(path, opened)
 
     def import_runs(self) -> None:
         def merge(theirs: Session, _: object) -> None:
@@ -102,5 +111,6 @@ class Documents(QObject):
         """Go on once every save under way has been written. If one is not, the user must see why."""
         if self._under_way:
             self._after_saves = then
+            self.told.emit("Ashwood will go on as soon as the save has ended.")
         else:
             then()

@@ -15,7 +15,7 @@ from ashwood.engine.workspace import Workspace, out_of_date
 from ashwood.records.merging import merged
 from ashwood.records.requests import ModelText, Roles
 from ashwood.records.session import DataSet, Session
-from ashwood.storage.atomic import Stamp, Target
+from ashwood.storage.atomic import Target
 from ashwood_gui.runner import Runner
 from ashwood_gui.tasks import Task, Tasks
 
@@ -151,7 +151,7 @@ class Hub(QObject):
     def load(
         self,
         path: Path,
-        then: Callable[[Session, Stamp | None], object],
+        then: Callable[[Session, SessionFile], object],
         failed: Callable[[str], object] | None = None,
         can_stop: bool = True,
     ) -> None:
@@ -160,7 +160,7 @@ class Hub(QObject):
         def opened(found: tuple[SessionFile, Session]) -> None:
             file, session = found
             self.tasks.start(lambda task: file.detach(user_folder("cache"), task.report), line="files")
-            then(session, file.stamp)
+            then(session, file)
 
         self.tasks.start(lambda _: _opened(path), opened, failed, f"Opening {path.name}", can_stop=can_stop)
 

@@ -108,12 +108,16 @@ class Opener:
         if table is old.table:
             return
         used = any(entry.table == old.id for entry in workspace.session.runs.entries.values()) or self._hub.runner.busy
-        data = replace(old, table=table, roles=kept_roles(table, old.roles), reading=None)
-        data = replace(data, id=new_id(), name=f"{old.name} (read again)") if used else data
+        # Other values always get another id, since a second writer of the file may have runs on the old ones.
+        name, roles = f"{old.name} (read again)" if used else old.name, kept_roles(table, old.roles)
+        data = replace(old, id=new_id(), name=name, table=table, roles=roles, reading=None)
         workspace.origins[data.id] = workspace.origins[old.id]
         workspace.put(
             data, *(replace(m, table=data.id) for m in workspace.session.models.values() if m.table == old.id)
         )
+        if not used:
+            order = [data.id if key == old.id else key for key in workspace.session.tables]
+            workspace.change(replace(workspace.session, tables=workspace.session.tables.only(order)))
         self._hub.select([data.id])
 
     def toggle_draws(self) -> None:

@@ -8,7 +8,7 @@ from PySide6.QtWidgets import QWidget
 
 from ashwood.api import InputError, listing
 from ashwood.engine.folders import user_folder
-from ashwood.records.merging import reconciled
+from ashwood.records.reconciling import reconciled
 from ashwood.records.session import Session
 from ashwood.sessions.autosave import Autosave, abandoned
 from ashwood_gui.hub import Hub
@@ -97,7 +97,7 @@ class Recovery(QObject):
             if self._hub.is_empty:
                 self._hub.begin(session, None, saved=False)
             else:
-                self._hub.workspace.change(reconciled(session, self._hub.session, Session()))
+                self._hub.workspace.change(reconciled(session, self._hub.session, Session(), follows_base=False))
             self._recovered.append(found)
             self.autosave(now=True)
             self._offer_next()

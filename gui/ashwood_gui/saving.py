@@ -1,15 +1,21 @@
 """One wish to save, through whatever questions it raises. The window may go on to another session meanwhile."""
 
+from typing import TYPE_CHECKING
+
 from PySide6.QtCore import QObject, Signal
 from PySide6.QtWidgets import QWidget
 
-from ashwood.records.merging import reconciled
+from ashwood.api import listing
+from ashwood.records.reconciling import reconciled
 from ashwood.records.session import Session
-from ashwood.storage.atomic import Stamp, Target, stamp
+from ashwood.storage.atomic import Target, stamp
 from ashwood_gui.hub import Hub
 from ashwood_gui.preferences import remember_file
 from ashwood_gui.tasks import Task
 from ashwood_gui.widgets import prompts
+
+if TYPE_CHECKING:
+    from ashwood.sessions.reading import SessionFile
 
 KIND = {".h5": "Ashwood session"}
 
@@ -41,12 +47,13 @@ class Saving(QObject):
         self.target, shown = target, self._hub.session
         if self.is_current:
             self._session = self._hub.runner.settled(shown)
-        session = self._session
+        session, lacked = self._session, list[str]()
 
         def write(_: Task) -> bool:
-            from ashwood.sessions.writing import ChangedOnDiskError, has_further_runs, save_to_target
+            from ashwood.sessions.writing import ChangedOnDiskError, further_items, save_to_target
 
-            if is_new and has_further_runs(target.path, session):  # As when recovered work goes back to its file.
+            lacked.extend(further_items(target.path, session) if is_new else [])
+            if lacked:  # As when recovered work goes back to a file that has grown meanwhile.
                 target.given_up = None
             try:
                 save_to_target(session, target)
@@ -56,7 +63,7 @@ class Saving(QObject):
 
         def done(written: bool) -> None:
             if not written:
-                return self._settle_conflict(target)
+                return self._settle_conflict(target, lacked)
             remember_file(target.path)
             if self.is_current:
                 self._hub.workspace.mark_saved(shown, target)
@@ -68,15 +75,20 @@ class Saving(QObject):
         self._hub.complain(why)
         self.ended.emit(False)
 
-    def _settle_conflict(self, target: Target) -> None:
-        found, answer = stamp(target.path), "Keep both"
-        if not self._keeps_both:
-            question = f"{target.path.name} has changed on the disk. Replacing it loses those changes."
-            answer = prompts.ask(self._window, question, "Keep both", "Save under another name", "Replace", "Cancel")
+    def _ask(self, name: str, lacked: list[str]) -> str:
+        if lacked:
+            question = f"{name} holds {listing(lacked, 3)}, which this session lacks. Replacing it loses that."
+            return prompts.ask(self._window, question, "Replace", "Keep both", "Save under another name", "Cancel")
+        question = f"{name} has changed on the disk. Replacing it loses those changes."
+        return prompts.ask(self._window, question, "Keep both", "Save under another name", "Replace", "Cancel")
+
+    def _settle_conflict(self, target: Target, lacked: list[str]) -> None:
+        found = stamp(target.path)
+        answer = "Keep both" if self._keeps_both else self._ask(target.path.name, lacked)
         if answer == "Keep both":
             self._keeps_both = True
             self._hub.load(
-                target.path, lambda theirs, known: self._merge(target, theirs, known), self._failed, can_stop=False
+                target.path, lambda theirs, file: self._merge(target, theirs, file), self._failed, can_stop=False
             )
         elif answer == "Replace":
             target.given_up = found
@@ -86,13 +98,14 @@ class Saving(QObject):
         else:
             self.ended.emit(False)
 
-    def _merge(self, target: Target, theirs: Session, known: Stamp | None) -> None:
+    def _merge(self, target: Target, theirs: Session, file: SessionFile) -> None:
         workspace = self._hub.workspace
         if self.is_current:
             self._session, self._base = workspace.session, workspace.saved
         is_own = target is (workspace.target if self.is_current else self._own)
-        self._session = reconciled(self._session, theirs, self._base if is_own else Session())
-        target.known, self._base = known, theirs
+        follows_base = target.known is not None and target.known.modified in file.follows
+        self._session = reconciled(self._session, theirs, self._base if is_own else Session(), follows_base)
+        target.known, self._base = file.stamp, theirs
         if self.is_current:
             workspace.saved = theirs if is_own else workspace.saved
             workspace.change(self._session)

@@ -49,6 +49,7 @@ class Window(QMainWindow):
         hub.changed.connect(self._refresh)
         hub.page_wanted.connect(self._turn_to)
         self.tabs.currentChanged.connect(self._refresh)
+        self.documents.told.connect(self._tell)
         self.outputs.told.connect(self._tell)
         self.outputs.predicted.connect(lambda: self.regression.tables.turn_to("Predictions"))
         self._refresh()

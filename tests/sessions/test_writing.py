@@ -14,8 +14,7 @@ import pytest
 import ashwood
 from ashwood import signals
 from ashwood.api import Curve, InputError
-from ashwood.records.merging import reconciled
-from ashwood.records.session import Runs, Session, Tables
+from ashwood.records.session import Runs, Session, Trace
 from ashwood.sessions import writing
 from ashwood.sessions.reading import SessionFile, load_session
 from ashwood.sessions.writing import ChangedOnDiskError, save_session, save_to_target
@@ -46,10 +45,20 @@ def test_adding_a_run_mends_its_damaged_table(tmp_path, rows):
     path.write_bytes(path.read_bytes().replace(column, bytes(len(column))))
     with pytest.raises(InputError, match="damaged"):
         load_session(path)
-    ashwood.fit(table, "y", save=path)
+    ashwood.fit(table, table.columns[1], save=path)
     after = load_session(path)
     assert len(after.runs) == 2
     assert_same(after.tables, before.tables)
+
+
+def test_an_outline_is_the_item_without_its_table_or_results(tmp_path):
+    save_session(whole := load_session(FORMAT_1), tmp_path / "s.h5")
+    with SessionFile(tmp_path / "s.h5") as file:
+        listed = file.session()
+        for key, data in whole.tables.items():
+            assert_same(listed.tables.outline(key), replace(data, table=None, truth=None))
+        for key, run in whole.runs.items():
+            assert_same(listed.runs.outline(key), replace(run, trace=Trace(), regression=None, evidence=None))
 
 
 def test_a_file_grows_only_by_what_is_added(tmp_path):
@@ -132,51 +141,6 @@ def test_a_file_that_someone_else_wrote_is_not_replaced(tmp_path):
         target.path.unlink()
         save_to_target(session, target)
         assert_same(load_session(target.path), session)
-
-
-def test_both_sides_keep_their_changes():
-    base = load_session(FORMAT_1)
-    a, b, c, d = list(base.runs.values())[:4]
-    ours = replace(base, runs=base.runs.only(set(base.runs) - {c.id}) | Runs([replace(a, name="ours")]), notes="Ours")
-    changed = [replace(a, name="theirs"), replace(b, notes="theirs"), replace(a, id="new")]
-    theirs = replace(base, runs=base.runs.only(set(base.runs) - {d.id}) | Runs(changed), notes="Theirs")
-    both = reconciled(replace(ours, tables=base.tables.only([])), theirs, base)
-    assert set(both.runs) == {*base.runs, "new"} - {c.id}
-    assert set(both.tables) == {run.request.table for run in both.runs.values()} - {""}
-    assert (both.runs[a.id].name, both.runs[b.id].notes, both.notes) == ("theirs", "theirs", "Ours\n\nTheirs")
-
-
-def test_no_text_is_lost_where_both_sides_changed_one_item():
-    base = load_session(FORMAT_1)
-    run, model = next(iter(base.runs.values())), next(iter(base.models.values()))
-    ours, theirs = (
-        replace(
-            base,
-            runs=base.runs | Runs([replace(run, notes=text)]),
-            models=base.models | {model.id: replace(model, text=text)},
-        )
-        for text in ("ours", "theirs")
-    )
-    both = reconciled(ours, theirs, base)
-    assert both.runs[run.id].notes == "ours\n\ntheirs" and both.models[model.id].text == "ours"
-    assert [own.text for key, own in both.models.items() if key not in base.models] == ["theirs"]
-    assert_same(reconciled(both, theirs, base), both)
-
-
-@pytest.mark.parametrize("other", ["copy", "unrelated", "backup"])
-def test_a_file_that_was_replaced_takes_nothing_of_ours(tmp_path, other):
-    backup = load_session(FORMAT_1)
-    run, data = next(iter(backup.runs.values())), next(iter(backup.tables.values()))
-    tables, runs = Tables([replace(data, name="renamed")]), Runs([replace(run, name="renamed", notes="later")])
-    ours = replace(backup, tables=backup.tables | tables, runs=backup.runs | runs, notes=f"{backup.notes} and more")
-    if other == "copy":
-        ashwood.share(FORMAT_1, tmp_path / "s.h5")
-    else:
-        save_session(backup if other == "backup" else Session(), tmp_path / "s.h5")
-    with SessionFile(tmp_path / "s.h5") as file:
-        both = reconciled(ours, file.session(), ours)
-        assert_same((both.tables.only(ours.tables), both.runs, both.notes), (ours.tables, ours.runs, ours.notes))
-    assert {model.text for model in ours.models.values()} <= {model.text for model in both.models.values()}
 
 
 def test_a_window_that_must_end_waits_for_no_lock(tmp_path, monkeypatch):

@@ -64,6 +64,15 @@ def test_every_kind_of_run_shows_with_or_without_its_data(user, tmp_path):
     assert "does not hold the data" in user.window.controls.error.text()
 
 
+def test_the_list_is_the_same_whether_or_not_its_items_have_been_read(user, tmp_path):
+    writing.save_session(load_session(FORMAT_1), tmp_path / "s.h5")
+    lists = []
+    for path in (FORMAT_1, tmp_path / "s.h5"):
+        user.drop(path)
+        lists.append([user.window.session_panel.index_of(key).data(STATUS) for key in user.hub.session.runs])
+    assert lists[0] == lists[1]
+
+
 def test_unsaved_work_is_never_dropped_without_a_question(user, tmp_path):
     user.drop(DIABETES)
     session = user.hub.session
@@ -215,6 +224,7 @@ def test_save_as_onto_a_later_state_of_the_session_asks(user, tmp_path):
     user.drop(FORMAT_1)
     added = ashwood.fit(DIABETES, "y", save=(path := shutil.copy(FORMAT_1, tmp_path / "s.h5"))).run
     user.menu("Save as", path, "Keep both")
+    assert "which this session lacks" in user.questions[-1]
     assert list(load_session(path).runs) == [*load_session(FORMAT_1).runs, added.id]
 
 
@@ -242,6 +252,57 @@ def test_two_windows_on_one_file(new_window, tmp_path):
     users[0].menu("Save")
     users[1].menu("Save as", path, "Keep both")
     assert len(load_session(path).runs) == 12
+
+
+@pytest.mark.parametrize(("answer", "notes"), [("Keep both", "Dose 5"), ("Replace", "Dose 50\n\nDose 7")])
+def test_an_edit_stands_only_if_it_was_made_from_our_version(new_window, tmp_path, answer, notes):
+    path, (ours, theirs) = shutil.copy(FORMAT_1, tmp_path / "s.h5"), (new_window(), new_window())
+    for user in (ours, theirs):
+        user.drop(path)
+    ours.hub.workspace.change(replace(ours.hub.session, notes="Dose 50"))
+    ours.menu("Save")
+    if answer == "Replace":
+        theirs.hub.workspace.change(replace(theirs.hub.session, notes="Dose 7"))
+        theirs.menu("Save", answer)
+    else:
+        theirs.drop(path)
+        theirs.hub.workspace.change(replace(theirs.hub.session, notes="Dose 5"))
+        theirs.menu("Save")
+    ashwood.fit(DIABETES, "y", save=path)
+    ours.menu("Save", "Keep both")
+    assert load_session(path).notes == notes
+
+
+def test_a_commands_run_keeps_its_data_when_the_window_reads_the_table_again(user, tmp_path):
+    user.drop(DIABETES)
+    user.menu("Save", path := tmp_path / "s.h5")
+    run = ashwood.fit(DIABETES, "y", save=path).run
+    user.menu("Change how the table is read")
+    user.dialog.view.click_column(2)
+    user.click(user.dialog.as_text)
+    user.until(user.dialog.confirm.isEnabled)
+    user.click(user.dialog.confirm)
+    assert len(user.hub.session.tables) == 1
+    user.menu("Save", "Keep both")
+    saved = load_session(path)
+    assert len(saved.tables) == 2 and not saved.tables[saved.runs[run.id].request.table].table.levels
+
+
+def zero_a_column(path):
+    column = pd.read_csv(DIABETES).bmi.to_numpy().tobytes()
+    path.write_bytes(path.read_bytes().replace(column, bytes(len(column))))
+
+
+@pytest.mark.parametrize("damaged", ["file", "window"])
+def test_a_whole_table_stands_over_a_damaged_one(user, tmp_path, damaged):
+    ashwood.fit(DIABETES, "y", save=(path := tmp_path / "s.h5"))
+    whole, backup = load_session(path), path.read_bytes()
+    if damaged == "window":
+        zero_a_column(path)
+    user.drop(path)
+    path.write_bytes(backup) if damaged == "window" else zero_a_column(path)
+    user.menu("Save", "Keep both")
+    assert_same((load_session(path).tables, user.hub.session.tables), (whole.tables, whole.tables))
 
 
 def many_runs(path, count):
@@ -280,14 +341,13 @@ def test_a_damaged_run_says_so_and_the_rest_can_be_saved(user, tmp_path):
 
 def test_a_damaged_table_costs_neither_its_runs_nor_the_autosave(user, tmp_path, home):
     run = ashwood.fit(DIABETES, "y", save=(path := tmp_path / "s.h5")).run
-    column = pd.read_csv(DIABETES).bmi.to_numpy().tobytes()
-    path.write_bytes(path.read_bytes().replace(column, bytes(len(column))))
+    zero_a_column(path)
     user.drop(path)
     user.qtbot.keyClicks(user.window.session_panel.notes, "A note")
     autosave(user)
     kept = load_session(*home.glob("data/autosave/*.h5"))
-    user.menu("Save as", tmp_path / "new.h5")
-    for session in (kept, load_session(tmp_path / "new.h5")):
+    user.menu("Save")
+    for session in (kept, load_session(path)):
         assert session.runs[run.id].notes == "A note" and "is damaged" in session.tables[run.request.table].about
         assert_same(session.runs[run.id].regression, run.regression)
 

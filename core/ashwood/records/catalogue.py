@@ -31,6 +31,8 @@ class Store[Item](Protocol):
 
     def has_read(self, entry: Any) -> bool: ...
 
+    def proved_damaged(self, entry: Any) -> bool: ...
+
     def read(self, entry: Any, keep: bool = True) -> Item: ...
 
     def outline(self, entry: Any) -> Item: ...
@@ -75,6 +77,12 @@ class Catalogue[Listed: Entry, Item](Mapping[str, Item]):
     def only(self, keys: Iterable[str]) -> Self:
         """In the order given. Keys that it lacks are passed over."""
         return self._of({key: self.entries[key] for key in keys if key in self}, self._items, self._stores)
+
+    def as_read(self) -> Self:
+        """An item that has proved damaged is listed as what could be read of it."""
+        listed = ((key, entry, self.store_of(key)) for key, entry in self.entries.items())
+        remains = type(self)(self[key] for key, entry, store in listed if store and store.proved_damaged(entry))
+        return self | remains.with_revisions(lambda key: f"{self.entries[key].revision}damaged")
 
     def store_of(self, key: str) -> Store[Item] | None:
         return self._stores.get(self.entries[key].revision)

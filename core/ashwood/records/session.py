@@ -149,6 +149,9 @@ class Session:
     truths: dict[str, Truth] = field(default_factory=dict)  # Of example models that have no table.
     notes: str = ""
 
+    def as_read(self) -> Session:
+        return replace(self, tables=self.tables.as_read(), runs=self.runs.as_read())
+
     @property
     def genomes(self) -> dict[str, Genome]:
         return {key: data.genome for key, data in self.tables.items() if data.genome}

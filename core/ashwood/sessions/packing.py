@@ -104,7 +104,7 @@ def unpack[Item: (DataSet, Run)](kind: type[Item], packed: Packed) -> Item:
         found = packed[reference["array"]][reference["start"] : reference["stop"]].reshape(reference["shape"])
         return found.T if reference.get("transposed") else found
 
-    content = json.loads(packed["content"].tobytes()) if "content" in packed else {}
+    content = json.loads(packed["content"].tobytes()) if "content" in packed else {"table": None}
     item = msgspec.convert(json.loads(packed["outline"].tobytes()) | content, kind, dec_hook=array)
     check_item(item)
     return item

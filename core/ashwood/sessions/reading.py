@@ -75,6 +75,7 @@ class SessionFile:
         self._items: dict[str, Any] = {}
         self._outlines: dict[str, Any] = {}
         self._shared: weakref.WeakValueDictionary[str, NDArray[Any]] = weakref.WeakValueDictionary()
+        self._damaged: set[str] = set()
         self._declared: set[str] = set()
         self._declared_bytes = 0
         if not path.is_file():
@@ -88,6 +89,8 @@ class SessionFile:
                 raise error if h5py.is_hdf5(path) else OSError("it is not an HDF5 file") from None
             found = self._file.attrs.get("ashwood_format")
             self.format = 0 if found is None else int(found)
+            # The earlier states of this file that it grew out of, by the time of their modification.
+            self.follows = [int(time) for time in self._file.attrs.get("follows", ()) if time]
         if self.format not in (1, FORMAT):
             self.close()
             if self.format > FORMAT:
@@ -178,7 +181,11 @@ class SessionFile:
         except DamagedItemError as error:
             if not self._forgiving:
                 raise DamagedItemError(f"{error} The window opens the rest of the session.") from error
+            self._damaged.add(entry.revision)
             return _marked_damaged(_outline_from(entry) if names else self.outline(entry), str(error))
+
+    def proved_damaged(self, entry: Entry) -> bool:
+        return entry.revision in self._damaged
 
     def has_read(self, entry: Entry) -> bool:
         return entry.revision in self._items

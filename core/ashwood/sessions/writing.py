@@ -29,6 +29,7 @@ from ashwood.storage.atomic import Draft, Target, check_writable, replacing, sta
 from ashwood.storage.hdf5 import declared_bytes, member, reading, writing
 
 INDEX_CHUNK = 2**13
+MOST_FOLLOWED = 500  # A window that is further behind than this many saves takes the file for a stranger.
 MOST_ERASED = 0.1  # The share of a file that may be erased items, before it is built afresh.
 
 
@@ -46,13 +47,11 @@ def _entries(session: Session) -> dict[str, Any]:
 
 def _packed(catalogue: Catalogue[Any, Any], key: str) -> tuple[Entry, Packed]:
     """An item that lies in a file is carried over as it is. Any other must prove that it can be read again."""
-    entry, store = catalogue.entries[key], catalogue.store_of(key)
-    if isinstance(store, SessionFile):
-        try:
-            return entry, store.packed(entry)
-        except DamagedItemError:  # What can be read of it is saved, and says that it was damaged.
-            entry = catalogue.entry_for(catalogue[key])
+    if isinstance(store := catalogue.store_of(key), SessionFile):
+        with suppress(DamagedItemError):  # Then what can be read of it is saved, which says that it was damaged.
+            return catalogue.entries[key], store.packed(catalogue.entries[key])
     item = catalogue[key]
+    entry = catalogue.only([key]).as_read().entries[key]
     try:
         unpack(type(item), packed := pack(item))
     except (InputError, TypeError, msgspec.MsgspecError) as error:
@@ -105,11 +104,13 @@ def _erase(file: h5py.File, entries: list[Entry], between: Callable[[], None]) -
     file.attrs.modify("erased_bytes", erased)
 
 
-def _fill(draft: Draft, session: Session, held: dict[str, Any]) -> dict[str, object]:
+def _fill(draft: Draft, session: Session, held: dict[str, Any], follows: list[int]) -> dict[str, object]:
     """Make the draft hold the session. `held` are the entries that it has. Returns a checksum for each new dataset."""
     entries, written = dict(held), dict[str, object]()
     with writing(draft.path, extend=bool(held)) as file:
         file.attrs["ashwood_format"] = FORMAT
+        if follows:  # Always of one size, so that it keeps its place.
+            file.attrs.modify("follows", np.array(([0] * MOST_FOLLOWED + follows)[-MOST_FOLLOWED:]))
         folders = {name: file.require_group(name) for name in ("arrays", "tables", "runs")}
         for catalogue in _catalogues(session):
             for key in [key for key, entry in catalogue.entries.items() if entry.revision not in held]:
@@ -125,9 +126,9 @@ def _fill(draft: Draft, session: Session, held: dict[str, Any]) -> dict[str, obj
         return written | {"session": checksum(_write_index(file, pack_index(index)))}
 
 
-def _fill_and_check(draft: Draft, session: Session, held: dict[str, Any]) -> None:
+def _fill_and_check(draft: Draft, session: Session, held: dict[str, Any], follows: list[int]) -> None:
     try:
-        written = _fill(draft, session, held)
+        written = _fill(draft, session, held, follows)
         with reading(draft.path) as file:
             for name, wanted in written.items():
                 draft.give_up_if_asked()
@@ -137,17 +138,36 @@ def _fill_and_check(draft: Draft, session: Session, held: dict[str, Any]) -> Non
         raise error if isinstance(error, InputError) else OSError(f"HDF5 failed on it ({error})") from error
 
 
-def _write(draft: Draft, session: Session, path: Path, old: Session | None) -> None:
+def _write(draft: Draft, session: Session, path: Path, old: Session | None, follows: list[int]) -> None:
     """`old` is what the file holds. A copy of it is amended, unless that is damaged or would be mostly waste."""
-    check_session(session)
+    check_session(session := session.as_read())
     held = _entries(old) if old else {}
     is_current_format = all(entry.size for entry in held.values())
     if is_current_format and held.keys() & _entries(session).keys():
         with suppress(OSError, InputError):
             draft.copy_from(path)
-            return _fill_and_check(draft, session, held)
+            return _fill_and_check(draft, session, held, follows)
         os.truncate(draft.path, 0)
-    _fill_and_check(draft, session, {})
+    _fill_and_check(draft, session, {}, follows)
+
+
+def _history(path: Path) -> list[int]:
+    """The states of a file that a save follows, if it builds on the present one."""
+    with suppress(InputError), SessionFile(path) as file:
+        return [*file.follows, file.stamp.modified] if file.stamp else []
+    return []
+
+
+def _to_amend(path: Path, session: Session) -> Session | None:
+    """What the file holds, unless it must be built afresh. It may have damaged a table that we still have whole."""
+    with suppress(InputError), SessionFile(path) as file:
+        if file.format == FORMAT:
+            old, ours = file.session(), session.tables
+            for key in old.tables.keys() & ours.keys():
+                if not ours.unread([key]) and old.tables.entries[key].revision == ours.entries[key].revision:
+                    file.packed(old.tables.entries[key])
+            return old
+    return None
 
 
 def _has_content(path: Path) -> bool:
@@ -167,30 +187,30 @@ def save_session(session: Session, path: Path) -> None:
     """In place of whatever is there, unless that is of a later format."""
     with replacing(path) as draft:
         _refuse_later_format(path)
-        _write(draft, session, path, None)
+        _write(draft, session, path, None, [])
 
 
 def save_to_target(session: Session, target: Target) -> None:
     """Raises ChangedOnDiskError if someone else has written the file meanwhile."""
-    path, old = target.path, None
+    path, session = target.path, session.as_read()
     with replacing(path) as draft:
         _refuse_later_format(path)
         if (found := stamp(path)) not in (None, target.known, target.given_up):
             raise ChangedOnDiskError(f"{path.name} has changed on the disk since you opened it.")
         if found and found == target.known:
-            with suppress(InputError), SessionFile(path) as file:
-                old = file.session() if file.format == FORMAT else None
-        _write(draft, session, path, old)
+            _write(draft, session, path, _to_amend(path, session), _history(path))
+        else:
+            _write(draft, session, path, None, [])
     target.known = draft.in_place
 
 
-def has_further_runs(path: Path, session: Session) -> bool:
-    """Whether the file is another state of this session, with runs that it lacks."""
+def further_items(path: Path, session: Session) -> list[str]:
+    """If the file is another state of this session: the names of its tables, models and runs that this one lacks."""
     with suppress(InputError), SessionFile(path) as file:
-        other = file.session()
-        is_related = other.tables.keys() & session.tables.keys() or other.runs.keys() & session.runs.keys()
-        return bool(is_related and other.runs.keys() - session.runs.keys())
-    return False
+        theirs, ours = (own.tables.entries | own.models | own.runs.entries for own in (file.session(), session))
+        if theirs.keys() & ours.keys():
+            return [item.name for key, item in theirs.items() if key not in ours]
+    return []
 
 
 @contextmanager
@@ -214,7 +234,7 @@ def check_target(path: Path) -> None:
 def add_to_file(path: Path, new: Session) -> None:
     """Several programs may add to one file at once. None of its runs is read, unless it is of an older format."""
     with replacing(path) as draft, existing_session(path) as old:
-        _write(draft, with_new_runs(old, new), path, old)
+        _write(draft, with_new_runs(old, new), path, old, _history(path))
 
 
 def save_copy(copy: Session, path: Path) -> None:
@@ -223,4 +243,4 @@ def save_copy(copy: Session, path: Path) -> None:
         has_data = any(entry.has_data for entry in old.tables.entries.values())
         if has_data or not all(entry.screened for entry in old.runs.entries.values()):
             raise InputError(f"{path.name} is a whole session, which would lose its data. Choose another name.")
-        _write(draft, copy, path, None)
+        _write(draft, copy, path, None, [])
