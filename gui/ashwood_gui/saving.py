@@ -77,7 +77,7 @@ class Saving(QObject):
 
     def _ask(self, name: str, lacked: list[str]) -> str:
         if lacked:
-            question = f"{name} holds {listing(lacked, 3)}, which this session lacks. Replacing it loses that."
+            question = f"{name} holds work that this session lacks ({listing(lacked, 3)}). Replacing it loses that."
             return prompts.ask(self._window, question, "Replace", "Keep both", "Save under another name", "Cancel")
         question = f"{name} has changed on the disk. Replacing it loses those changes."
         return prompts.ask(self._window, question, "Keep both", "Save under another name", "Replace", "Cancel")

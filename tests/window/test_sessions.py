@@ -224,7 +224,7 @@ def test_save_as_onto_a_later_state_of_the_session_asks(user, tmp_path):
     user.drop(FORMAT_1)
     added = ashwood.fit(DIABETES, "y", save=(path := shutil.copy(FORMAT_1, tmp_path / "s.h5"))).run
     user.menu("Save as", path, "Keep both")
-    assert "which this session lacks" in user.questions[-1]
+    assert "that this session lacks (table, y: auto)" in user.questions[-1]
     assert list(load_session(path).runs) == [*load_session(FORMAT_1).runs, added.id]
 
 
