@@ -1,8 +1,8 @@
 """Runs the benchmarks, or those that are named, and prints Markdown tables. They need Linux and ../shared."""
 
-import importlib
 import os
 import platform
+import subprocess
 import sys
 import tempfile
 
@@ -13,10 +13,13 @@ SUITES = ("solvers", "calibration", "estimators", "accuracy", "files", "sessions
 if __name__ == "__main__":
     if unknown := set(sys.argv[1:]) - set(SUITES):
         sys.exit(f"There is no benchmark {min(unknown)}. There are {', '.join(SUITES)}.")
-    sys.path.append(str(HERE.parent / "tests"))
     with tempfile.TemporaryDirectory() as home:
-        os.environ |= {"ASHWOOD_HOME": home, "PYTHONPATH": str(HERE.parent / "tests")}
+        os.environ["ASHWOOD_HOME"] = home
+        os.environ["PYTHONPATH"] = os.pathsep.join(map(str, (HERE, HERE.parent / "tests")))
         os.environ.pop("PYTHONDONTWRITEBYTECODE", None)
-        print(f"{platform.machine()}, {os.cpu_count()} cores, Python {platform.python_version()}, seed {SEED}.")
-        for name in sys.argv[1:] or SUITES:
-            importlib.import_module(f"bench_{name}").main()
+        print(
+            f"{platform.machine()}, {os.cpu_count()} cores, Python {platform.python_version()}, seed {SEED}.",
+            flush=True,
+        )
+        for name in sys.argv[1:] or SUITES:  # Each in a fresh process, which the earlier ones have not warmed.
+            subprocess.run([sys.executable, "-c", f"import bench_{name}; bench_{name}.main()"], check=True)
