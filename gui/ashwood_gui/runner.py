@@ -79,7 +79,7 @@ class Runner(QObject):
 
     def _as_named(self, run: Run) -> Run:
         known = self._workspace.session.runs.get(run.id, run)
-        return replace(run, name=known.name, notes=known.notes or run.notes, colour=known.colour)
+        return replace(run, name=known.name, renamed=known.renamed, notes=known.notes or run.notes, colour=known.colour)
 
     def start(self, jobs: Sequence[Job], conclude: Callable[[Run], Run] = lambda run: run) -> list[str]:
         self._live |= {job.started.id: _Live(job, conclude) for job in jobs}

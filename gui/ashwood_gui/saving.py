@@ -50,9 +50,9 @@ class Saving(QObject):
         session, lacked = self._session, list[str]()
 
         def write(_: Task) -> bool:
-            from ashwood.sessions.writing import ChangedOnDiskError, further_items, save_to_target
+            from ashwood.sessions.writing import ChangedOnDiskError, further_work, save_to_target
 
-            lacked.extend(further_items(target.path, session) if is_new else [])
+            lacked.extend(further_work(target.path, session) if is_new else [])
             if lacked:  # As when recovered work goes back to a file that has grown meanwhile.
                 target.given_up = None
             try:
@@ -105,7 +105,7 @@ class Saving(QObject):
         is_own = target is (workspace.target if self.is_current else self._own)
         follows_base = target.known is not None and target.known.modified in file.follows
         self._session = reconciled(self._session, theirs, self._base if is_own else Session(), follows_base)
-        target.known, self._base = file.stamp, theirs
+        target.known, target.is_strange, self._base = file.stamp, not follows_base, theirs
         if self.is_current:
             workspace.saved = theirs if is_own else workspace.saved
             workspace.change(self._session)

@@ -7,10 +7,11 @@ import numpy as np
 import pytest
 
 import ashwood
-from ashwood.records.reconciling import reconciled
+from ashwood.records.merging import joined_notes
+from ashwood.records.reconciling import lacked_work, reconciled
 from ashwood.records.requests import Roles
 from ashwood.records.results import Prediction
-from ashwood.records.session import Runs, Session, Tables
+from ashwood.records.session import Runs, Session, Tables, with_name
 from ashwood.sessions.reading import SessionFile, load_session
 from ashwood.sessions.writing import save_session
 from support import assert_same
@@ -59,7 +60,8 @@ def test_a_file_that_was_replaced_takes_nothing_of_ours(tmp_path, other):
         save_session(backup if other == "backup" else Session(), tmp_path / "s.h5")
     with SessionFile(tmp_path / "s.h5") as file:
         both = reconciled(ours, file.session(), ours, follows_base=False)
-        assert_same((both.tables.only(ours.tables), both.runs, both.notes), (ours.tables, ours.runs, ours.notes))
+        assert_same((both.tables.only(ours.tables), both.runs), (ours.tables, ours.runs))
+    assert both.notes == (f"{ours.notes}\n\n{backup.notes}" if other == "backup" else ours.notes)
     assert {model.text for model in ours.models.values()} <= {model.text for model in both.models.values()}
 
 
@@ -67,29 +69,31 @@ def edited(session, field):
     run, data, model = (next(iter(items.values())) for items in (session.runs, session.tables, session.models))
     match field:
         case "run name":
-            run = replace(run, name="edited")
+            run = with_name(run, "edited")
         case "run notes":
             run = replace(run, notes="")
         case "prediction":
             run = run.with_prediction(Prediction(np.ones(2), np.ones((2, 2))))
         case "table name":
-            data = replace(data, name="edited")
+            data = with_name(data, "edited")
         case "roles":
             data = replace(data, roles=Roles("edited"))
         case "model name":
-            model = replace(model, name="edited")
+            model = with_name(model, "edited")
         case "model text":
             model = replace(model, text="edited")
         case "odds":
             session = replace(session, prior_odds=session.prior_odds | {model.id: 7.0})
         case "notes":
             session = replace(session, notes="Dose 5")
-    tables, runs = session.tables | Tables([data]), session.runs | Runs([run])
+    tables = session.tables | Tables([] if data is session.tables[data.id] else [data])
+    runs = session.runs | Runs([] if run is session.runs[run.id] else [run])
     return replace(session, tables=tables, models=session.models | {model.id: model}, runs=runs)
 
 
 @pytest.mark.parametrize("seed", range(20))
-def test_edits_of_different_things_give_what_one_editor_would_have(seed):
+def test_edits_of_different_things_give_what_one_editor_would_have(seed, monkeypatch):
+    monkeypatch.setattr("ashwood.records.session.new_revision", lambda: "when it was renamed")
     base, rng = load_session(FORMAT_1), np.random.default_rng(seed)
     noted = Runs([replace(next(iter(base.runs.values())), notes="A name")])
     base = replace(base, runs=base.runs | noted, notes="Dose 50")
@@ -114,3 +118,64 @@ def test_runs_and_odds_follow_their_text_when_a_model_becomes_two():
     for text, odds in (("ours", 2.0), ("theirs", 9.0)):
         model = both.runs[text].request.model
         assert (both.models[model.id].text, both.prior_odds[model.id]) == (text, odds)
+
+
+@pytest.mark.parametrize("seed", range(40))
+def test_runs_and_odds_stay_with_their_text_through_any_number_of_merges(seed):
+    file, rng = load_session(FORMAT_1), np.random.default_rng(seed)
+    run = next(run for run in file.runs.values() if run.request.model)
+    file = replace(file, models={run.request.model.id: run.request.model}, runs=Runs(), prior_odds={})
+    windows, bases, odds_of = [file] * 3, [file] * 3, {run.request.model.text: None}
+    for step in range(40):
+        own = windows[place := rng.integers(3)]
+        if rng.random() < 0.4:
+            model = replace(own.models[rng.choice(list(own.models))], text=f"text {step}")
+            made = Runs([replace(run, id=str(step), request=replace(run.request, model=model))])
+            odds_of[model.text] = float(step + 2)
+            odds = own.prior_odds | {model.id: odds_of[model.text]}
+            windows[place] = replace(own, models=own.models | {model.id: model}, runs=own.runs | made, prior_odds=odds)
+            continue
+        windows[place] = bases[place] = file = reconciled(own, file, bases[place], follows_base=True)
+        ids = {model.text: key for key, model in file.models.items()}
+        assert len(ids) == len(file.models) == len({model.name for model in file.models.values()})
+        assert all(file.prior_odds.get(key) == odds_of[text] for text, key in ids.items())
+        for model in (made.request.model for made in file.runs.values()):
+            assert ids.get(model.text, model.id) == model.id
+
+
+@pytest.mark.parametrize("kind", ["tables", "models", "runs"])
+def test_the_later_name_stands_whatever_was_edited_after_it(kind):
+    base = load_session(FORMAT_1)
+    item = next(iter(getattr(base, kind).values()))
+
+    def holding(version):
+        new = {version.id: version} if kind == "models" else type(getattr(base, kind))([version])
+        return replace(base, **{kind: getattr(base, kind) | new})
+
+    earlier = with_name(item, "earlier")
+    sides = holding(with_name(item, "later")), holding(earlier), holding(item)
+    for ours, theirs in (sides[:2], sides[1::-1], sides[::2], sides[::-2]):
+        assert getattr(reconciled(ours, theirs, Session(), follows_base=False), kind)[item.id].name == "later"
+
+
+@pytest.mark.parametrize(
+    ("ours", "theirs", "both"),
+    [
+        ("unusable", "usable", "unusable\n\nusable"),
+        ("Plan\nOurs", "Plan\nTheirs", "Plan\nOurs\n\nTheirs"),
+        ("Plan\nOurs", "Title\nPlan", "Title\nPlan\nOurs"),
+        ("A\n\nB", "C\n\nD", "A\n\nB\n\nC\n\nD"),
+    ],
+)
+def test_notes_are_joined_by_whole_lines(ours, theirs, both):
+    assert joined_notes(ours, theirs) == joined_notes(both, theirs) == joined_notes(ours, both) == both
+
+
+@pytest.mark.parametrize(
+    "field", ["run name", "run notes", "prediction", "table name", "roles", "model name", "model text", "odds", "notes"]
+)
+def test_any_edit_counts_as_work_that_another_state_lacks(field):
+    with SessionFile(FORMAT_1) as file:
+        base, same = file.session(), file.session()
+    assert len(lacked_work(base, edited(same, field))) == 1 and not lacked_work(base, same)
+    assert not lacked_work(Session(), edited(base, field))

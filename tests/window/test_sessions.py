@@ -12,7 +12,7 @@ from PySide6.QtCore import Qt
 
 import ashwood
 from ashwood.api import InputError
-from ashwood.records.session import Runs
+from ashwood.records.session import Runs, with_name
 from ashwood.sessions import autosave as autosaves
 from ashwood.sessions import writing
 from ashwood.sessions.reading import load_session
@@ -228,6 +228,16 @@ def test_save_as_onto_a_later_state_of_the_session_asks(user, tmp_path):
     assert list(load_session(path).runs) == [*load_session(FORMAT_1).runs, added.id]
 
 
+def test_save_as_keeps_a_colleagues_notes(new_window, tmp_path):
+    path, (ours, theirs) = shutil.copy(FORMAT_1, tmp_path / "s.h5"), (new_window(), new_window())
+    ours.drop(FORMAT_1)
+    theirs.drop(path)
+    theirs.hub.workspace.put(run := replace(theirs.runs[0], notes="Theirs"))
+    theirs.menu("Save")
+    ours.menu("Save as", path, "Keep both")
+    assert "Theirs" in load_session(path).runs[run.id].notes
+
+
 def test_the_window_waits_for_the_commands_lock_and_keeps_both(user, tmp_path):
     user.drop(DIABETES)
     user.menu("Save", path := tmp_path / "s.h5")
@@ -273,15 +283,29 @@ def test_an_edit_stands_only_if_it_was_made_from_our_version(new_window, tmp_pat
     assert load_session(path).notes == notes
 
 
-def test_a_commands_run_keeps_its_data_when_the_window_reads_the_table_again(user, tmp_path):
-    user.drop(DIABETES)
-    user.menu("Save", path := tmp_path / "s.h5")
-    run = ashwood.fit(DIABETES, "y", save=path).run
+def read_again(user):
     user.menu("Change how the table is read")
     user.dialog.view.click_column(2)
     user.click(user.dialog.as_text)
     user.until(user.dialog.confirm.isEnabled)
     user.click(user.dialog.confirm)
+
+
+def test_a_deleted_run_returns_with_its_data_after_the_table_is_read_again(user):
+    user.drop(DIABETES)
+    [run], data = user.run(), user.hub.data
+    user.hub.delete([run.id])
+    user.hub.select([data.id])
+    read_again(user)
+    user.menu("Undo delete")
+    assert_same(user.hub.session.tables[user.runs[0].request.table], data)
+
+
+def test_a_commands_run_keeps_its_data_when_the_window_reads_the_table_again(user, tmp_path):
+    user.drop(DIABETES)
+    user.menu("Save", path := tmp_path / "s.h5")
+    run = ashwood.fit(DIABETES, "y", save=path).run
+    read_again(user)
     assert len(user.hub.session.tables) == 1
     user.menu("Save", "Keep both")
     saved = load_session(path)
@@ -303,6 +327,25 @@ def test_a_whole_table_stands_over_a_damaged_one(user, tmp_path, damaged):
     path.write_bytes(backup) if damaged == "window" else zero_a_column(path)
     user.menu("Save", "Keep both")
     assert_same((load_session(path).tables, user.hub.session.tables), (whole.tables, whole.tables))
+
+
+@pytest.mark.parametrize("is_edited", [False, True])
+@pytest.mark.parametrize("damaged", ["table", "run"])
+def test_damage_to_the_file_costs_nothing_that_the_window_has_not_read_yet(new_window, tmp_path, damaged, is_edited):
+    run = ashwood.fit(DIABETES, "y", "ridge", save=(path := tmp_path / "s.h5")).run
+    ashwood.fit(PINES, "strength", save=path)
+    (ours := new_window()).drop(path)
+    if is_edited:
+        (theirs := new_window()).drop(path)
+        item = theirs.hub.workspace.item(run.id if damaged == "run" else run.request.table)
+        theirs.hub.workspace.put(with_name(item, "edited"))
+        theirs.menu("Save")
+    whole, mean = load_session(path), run.regression.mean.tobytes()
+    zero_a_column(path) if damaged == "table" else path.write_bytes(path.read_bytes().replace(mean, bytes(len(mean))))
+    with pytest.raises(InputError, match="damaged"):
+        load_session(path)
+    ours.menu("Save", "Keep both")
+    assert_same(load_session(path), whole)
 
 
 def many_runs(path, count):

@@ -73,7 +73,9 @@ class Workspace:
     def delete(self, ids: Iterable[str]) -> None:
         session, gone = self.session, self.doomed(ids)
         order = [*session.tables, *session.models, *session.runs]
-        deleted = _only(session, [key for key in order if key in gone])
+        # Their tables are remembered too, since reading a table again drops one that nothing uses.
+        tables = {item.table for key, item in (session.models | session.runs.entries).items() if key in gone}
+        deleted = _only(session, [key for key in order if key in gone or key in tables])
         self._deleted = [*self._deleted[1 - MOST_UNDO :], (deleted, order)]
         self.change(_only(session, [key for key in order if key not in gone]))
 

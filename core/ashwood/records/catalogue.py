@@ -6,6 +6,8 @@ from collections.abc import Callable, Iterable, Iterator, Mapping
 from dataclasses import dataclass, field, replace
 from typing import Any, Protocol, Self
 
+DAMAGED = "damaged"  # Ends the revision of what could be read of a damaged item.
+
 
 def new_id() -> str:
     return uuid.uuid4().hex[:16]
@@ -82,7 +84,7 @@ class Catalogue[Listed: Entry, Item](Mapping[str, Item]):
         """An item that has proved damaged is listed as what could be read of it."""
         listed = ((key, entry, self.store_of(key)) for key, entry in self.entries.items())
         remains = type(self)(self[key] for key, entry, store in listed if store and store.proved_damaged(entry))
-        return self | remains.with_revisions(lambda key: f"{self.entries[key].revision}damaged")
+        return self | remains.with_revisions(lambda key: f"{self.entries[key].revision}{DAMAGED}")
 
     def store_of(self, key: str) -> Store[Item] | None:
         return self._stores.get(self.entries[key].revision)

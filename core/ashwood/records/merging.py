@@ -3,11 +3,13 @@
 from collections.abc import Callable, Iterable
 from contextlib import suppress
 from dataclasses import replace
+from difflib import SequenceMatcher
 from typing import Any
 
 from ashwood.api import InputError
 from ashwood.records.catalogue import Catalogue
 from ashwood.records.digests import table_digest
+from ashwood.records.requests import ModelText
 from ashwood.records.session import DataSet, Run, Runs, Session, Tables
 
 
@@ -24,9 +26,22 @@ def _union[Items: Catalogue[Any, Any]](ours: Items, theirs: Items, is_partial: C
 
 
 def joined_notes(ours: str, theirs: str) -> str:
-    if theirs in ours:
-        return ours
-    return theirs if ours in theirs else f"{ours}\n\n{theirs}"
+    """Every line of either, in its order. What they share stands once."""
+    if not (ours and theirs):
+        return ours or theirs
+    first, second, lines = ours.split("\n"), theirs.split("\n"), []
+    matcher = SequenceMatcher(lambda line: not line.strip(), first, second, autojunk=False)
+    for change, start, stop, their_start, their_stop in matcher.get_opcodes():
+        lines += first[start:stop]
+        if change == "replace":
+            lines.append("")
+        if change != "equal":
+            lines += second[their_start:their_stop]
+    return "\n".join(lines)
+
+
+def with_later_name[Item: (DataSet, ModelText, Run)](kept: Item, other: Item) -> Item:
+    return replace(kept, name=other.name, renamed=other.renamed) if other.renamed > kept.renamed else kept
 
 
 def merged(ours: Session, theirs: Session) -> Session:

@@ -28,6 +28,7 @@ class ModelText:
     name: str
     text: str
     table: str = ""  # The id of a data set, if the model has one.
+    renamed: str = ""  # When the user last named it. Later ones sort later.
 
 
 @dataclass(frozen=True)

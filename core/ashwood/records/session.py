@@ -7,7 +7,7 @@ from typing import Any, Literal
 from numpy.typing import NDArray
 
 from ashwood.api import ChainReading, Curve, Genome, Indices, Matrix, Table, Truth, Vector, Verdict
-from ashwood.records.catalogue import Catalogue, Entry
+from ashwood.records.catalogue import Catalogue, Entry, new_revision
 from ashwood.records.requests import ModelText, Request, Roles
 from ashwood.records.results import EvidenceResult, Prediction, RegressionResult
 
@@ -25,6 +25,7 @@ class DataSet:
     true_response: str = ""  # The column that the truth explains.
     about: str = ""
     stripped_genome: Genome | None = None  # Kept where the table is left out.
+    renamed: str = ""  # As for a model.
 
     @property
     def genome(self) -> Genome | None:
@@ -69,6 +70,7 @@ class Run:
     colour: int | None = None  # A place in the palette; otherwise by its place in the session.
     bad_input: bool = False  # It failed because of what it was given.
     screened: bool = False  # It comes from a copy without the data, and holds only what may be shared.
+    renamed: str = ""  # As for a model.
     trace: Trace = field(default_factory=Trace)
     regression: RegressionResult | None = None
     evidence: EvidenceResult | None = None
@@ -82,6 +84,10 @@ class Run:
         earlier = self.regression.prediction.warnings if self.regression.prediction else ()
         warnings = (*(warning for warning in self.warnings if warning not in earlier), *prediction.warnings)
         return replace(self, regression=replace(self.regression, prediction=prediction), warnings=warnings)
+
+
+def with_name(item: DataSet | ModelText | Run, name: str) -> DataSet | ModelText | Run:
+    return replace(item, name=name, renamed=new_revision())
 
 
 @dataclass(frozen=True, kw_only=True)

@@ -20,6 +20,7 @@ from ashwood.api import InputError
 from ashwood.records.catalogue import Catalogue, Entry
 from ashwood.records.digests import table_digest
 from ashwood.records.merging import with_new_runs
+from ashwood.records.reconciling import lacked_work
 from ashwood.records.session import DataSet, Session
 from ashwood.sessions.checks import check_session
 from ashwood.sessions.datasets import checksum, write_array, write_zeros
@@ -158,14 +159,15 @@ def _history(path: Path) -> list[int]:
     return []
 
 
-def _to_amend(path: Path, session: Session) -> Session | None:
-    """What the file holds, unless it must be built afresh. It may have damaged a table that we still have whole."""
-    with suppress(InputError), SessionFile(path) as file:
+def _to_amend(target: Target, session: Session) -> Session | None:
+    """What the file holds, unless it must be built afresh, since it has damaged something that we may have whole."""
+    with suppress(InputError), SessionFile(target.path) as file:
         if file.format == FORMAT:
-            old, ours = file.session(), session.tables
-            for key in old.tables.keys() & ours.keys():
-                if not ours.unread([key]) and old.tables.entries[key].revision == ours.entries[key].revision:
-                    file.packed(old.tables.entries[key])
+            old, ours = file.session(), _entries(session)
+            for revision, entry in _entries(old).items():
+                is_table_at_hand = entry.id in session.tables and not session.tables.unread([entry.id])
+                if revision in ours and (target.is_strange or is_table_at_hand):
+                    file.packed(entry)
             return old
     return None
 
@@ -198,18 +200,16 @@ def save_to_target(session: Session, target: Target) -> None:
         if (found := stamp(path)) not in (None, target.known, target.given_up):
             raise ChangedOnDiskError(f"{path.name} has changed on the disk since you opened it.")
         if found and found == target.known:
-            _write(draft, session, path, _to_amend(path, session), _history(path))
+            _write(draft, session, path, _to_amend(target, session), _history(path))
         else:
             _write(draft, session, path, None, [])
-    target.known = draft.in_place
+    target.known, target.is_strange = draft.in_place, False
 
 
-def further_items(path: Path, session: Session) -> list[str]:
-    """If the file is another state of this session: the names of its tables, models and runs that this one lacks."""
+def further_work(path: Path, session: Session) -> list[str]:
+    """What would be lost if the session replaced another state of itself."""
     with suppress(InputError), SessionFile(path) as file:
-        theirs, ours = (own.tables.entries | own.models | own.runs.entries for own in (file.session(), session))
-        if theirs.keys() & ours.keys():
-            return [item.name for key, item in theirs.items() if key not in ours]
+        return lacked_work(session, file.session())
     return []
 
 

@@ -43,6 +43,7 @@ class Target:
     path: Path
     known: Stamp | None = None  # As this program last read or wrote it.
     given_up: Stamp | None = None  # As it was when the user agreed to replace it.
+    is_strange: bool = False  # The known state did not grow out of ours by saves, so it may be damaged anywhere.
 
 
 @dataclass

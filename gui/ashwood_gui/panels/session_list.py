@@ -18,7 +18,7 @@ from PySide6.QtWidgets import (
 )
 
 from ashwood.engine.workspace import out_of_date
-from ashwood.records.session import RunEntry
+from ashwood.records.session import RunEntry, with_name
 from ashwood.views.sentences import headline
 from ashwood_gui import theme
 from ashwood_gui.hub import Hub
@@ -98,7 +98,7 @@ class _Rows(QAbstractListModel):
     def setData(self, index: Index, value: Any, role: int = Role.EditRole) -> bool:
         record, name = self._hub.workspace.item(self.keys[index.row()]), str(value).strip()
         if record and name and name != record.name:
-            self._hub.workspace.put(replace(record, name=name))
+            self._hub.workspace.put(with_name(record, name))
         return True
 
 
