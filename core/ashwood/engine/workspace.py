@@ -2,10 +2,10 @@
 
 from collections.abc import Callable, Container, Iterable
 from dataclasses import replace
-from itertools import chain, count
 from pathlib import Path
 
 from ashwood.engine.options import as_text
+from ashwood.records.catalogue import free_name
 from ashwood.records.merging import merged
 from ashwood.records.requests import ModelText, Request
 from ashwood.records.session import DataSet, Run, Runs, Session, Tables
@@ -105,8 +105,7 @@ def _distinct_name(run: Run, namesake: Request, known: Container[str]) -> str:
     """By the first setting in which it differs from its namesake, or else by a number."""
     own, other = (request.options | {"seed": request.seed} for request in (run.request, namesake))
     differences = [f"{run.name}, {key}={as_text(value)}" for key, value in own.items() if other.get(key) != value]
-    numbered = (f"{run.name} ({number})" for number in count(2))
-    return next(name for name in chain(differences, numbered) if name not in known)
+    return free_name(known, differences, lambda number: f"{run.name} ({number})")
 
 
 def _only(session: Session, keys: list[str]) -> Session:

@@ -2,11 +2,12 @@
 
 import uuid
 from abc import abstractmethod
-from collections.abc import Callable, Iterable, Iterator, Mapping
+from collections.abc import Callable, Container, Iterable, Iterator, Mapping
 from dataclasses import dataclass, field, replace
+from itertools import chain, count
 from typing import Any, Protocol, Self
 
-DAMAGED = "damaged"  # Ends the revision of what could be read of a damaged item.
+_DAMAGED = "damaged"  # Ends the revision of what could be read of a damaged item.
 
 
 def new_id() -> str:
@@ -18,6 +19,11 @@ def new_revision() -> str:
     return uuid.uuid7().hex
 
 
+def free_name(taken: Container[str], preferred: Iterable[str], numbered: Callable[[int], str]) -> str:
+    """The first preferred name that is free, or else the first numbered one, counting from 2."""
+    return next(name for name in chain(preferred, map(numbered, count(2))) if name not in taken)
+
+
 @dataclass(frozen=True, kw_only=True)
 class Entry:
     """What is known of an item without reading it."""
@@ -26,6 +32,10 @@ class Entry:
     name: str
     revision: str = field(default_factory=new_revision)  # New with every change, so equal ones mean equal items.
     size: int = 0  # In bytes, once it is in a file.
+
+    @property
+    def is_damaged(self) -> bool:
+        return self.revision.endswith(_DAMAGED)
 
 
 class Store[Item](Protocol):
@@ -84,7 +94,11 @@ class Catalogue[Listed: Entry, Item](Mapping[str, Item]):
         """An item that has proved damaged is listed as what could be read of it."""
         listed = ((key, entry, self.store_of(key)) for key, entry in self.entries.items())
         remains = type(self)(self[key] for key, entry, store in listed if store and store.proved_damaged(entry))
-        return self | remains.with_revisions(lambda key: f"{self.entries[key].revision}{DAMAGED}")
+        return self | remains.with_revisions(lambda key: f"{self.entries[key].revision}{_DAMAGED}")
+
+    def with_entry(self, key: str) -> tuple[Item, Listed]:
+        """The item, and its entry as it is once read. Only reading shows whether it is damaged."""
+        return self[key], self.only([key]).as_read().entries[key]
 
     def store_of(self, key: str) -> Store[Item] | None:
         return self._stores.get(self.entries[key].revision)

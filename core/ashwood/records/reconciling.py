@@ -5,7 +5,7 @@ from typing import Any
 
 import numpy as np
 
-from ashwood.records.catalogue import DAMAGED, Catalogue
+from ashwood.records.catalogue import Catalogue
 from ashwood.records.merging import joined_notes, with_later_name
 from ashwood.records.reconciling_models import reconciled_models
 from ashwood.records.results import Prediction
@@ -57,10 +57,9 @@ def _versions[Item](
     """For each item that both hold: the version that stands, the other one, and the one that both came from."""
     found = []
     for key in (key for key in theirs if key in ours):
-        # Only reading shows whether a version is damaged, and what damage took away must not pass for an edit.
-        versions = [(side[key], side.only([key]).as_read().entries[key]) for side in (ours, theirs)]
+        versions = ours.with_entry(key), theirs.with_entry(key)
         (kept, _), (other, _) = sorted(versions, key=lambda version: _precedence(version[1]), reverse=True)
-        is_damaged = any(entry.revision.endswith(DAMAGED) for _, entry in versions)
+        is_damaged = any(entry.is_damaged for _, entry in versions)  # What that took away must not pass for an edit.
         found.append((kept, other, None if is_damaged else common.get(key)))
     return found
 

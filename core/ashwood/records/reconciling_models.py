@@ -2,9 +2,8 @@
 go with their text."""
 
 from dataclasses import dataclass, replace
-from itertools import chain, count
 
-from ashwood.records.catalogue import new_id
+from ashwood.records.catalogue import free_name, new_id
 from ashwood.records.merging import with_later_name
 from ashwood.records.requests import ModelText
 from ashwood.records.session import Runs, Session
@@ -53,16 +52,18 @@ def _moved(session: Session, moves: Moves) -> Session:
     return replace(session, models={model.id: model for model in models}, prior_odds=odds)
 
 
+def _second_name(name: str, taken: set[str]) -> str:
+    return free_name(taken, [f"{name} (other version)"], lambda number: f"{name} (other version {number})")
+
+
 def _clashes(ours: Session, theirs: Session, base: Session, common: Session) -> Moves:
     """Where both sides changed a text, theirs becomes another model, unless we have one that says the same."""
     moves, names = {}, {model.name for model in (*ours.models.values(), *theirs.models.values())}
     twins = {_meaning(model): model for key, model in ours.models.items() if key not in theirs.models}
     for key, model in theirs.models.items():
         own, other, earlier = map(_meaning, (ours.models.get(key, model), model, common.models.get(key)))
-        if own not in (other, earlier) and other not in (earlier, _meaning(base.models.get(key))):
-            endings = chain([""], (f" {number}" for number in count(2)))
-            name = next(name for ending in endings if (name := f"{model.name} (other version{ending})") not in names)
-            names.add(name)
+        if own not in (other, earlier) and other != _meaning(base.models.get(key)):
+            names.add(name := _second_name(model.name, names))
             moves[key] = twins.pop(other, replace(model, id=new_id(), name=name))
     return moves
 

@@ -51,8 +51,7 @@ def _packed(catalogue: Catalogue[Any, Any], key: str) -> tuple[Entry, Packed]:
     if isinstance(store := catalogue.store_of(key), SessionFile):
         with suppress(DamagedItemError):  # Then what can be read of it is saved, which says that it was damaged.
             return catalogue.entries[key], store.packed(catalogue.entries[key])
-    item = catalogue[key]
-    entry = catalogue.only([key]).as_read().entries[key]
+    item, entry = catalogue.with_entry(key)
     try:
         unpack(type(item), packed := pack(item))
     except (InputError, TypeError, msgspec.MsgspecError) as error:

@@ -1,11 +1,12 @@
 """The models to compare."""
 
+from functools import partial
 from pathlib import Path
 
 from PySide6.QtCore import Qt
 from PySide6.QtWidgets import QListWidget, QListWidgetItem, QWidget
 
-from ashwood.records.catalogue import new_id
+from ashwood.records.catalogue import free_name, new_id
 from ashwood.records.requests import ModelText
 from ashwood_gui.dialogs.templates import TemplateDialog
 from ashwood_gui.hub import Hub, Subject
@@ -76,7 +77,7 @@ class SubjectsPanel(QWidget):
         data, models = self._hub.data, []
         taken = {subject.name for subject in self._hub.subjects}
         for name, text in texts.items():
-            free = next(n for n in (name, *(f"{name} ({k + 2})" for k in range(len(taken)))) if n not in taken)
+            free = free_name(taken, [name], partial("{} ({})".format, name))
             models.append(ModelText(new_id(), free, text, data.id if data and not data.reading else ""))
         self._hub.workspace.put(*models)
         self._hub.select([models[0].id])
