@@ -130,7 +130,10 @@ def make_environment() -> None:
         sys.exit(f"Ashwood needs Python {VERSION}: install it from python.org/downloads, and run this again.")
     if (ENVIRONMENT / "pyvenv.cfg").exists() and not environment_fits():
         print(f"Replacing .venv with one for Python {VERSION}. Install your plugins in it again.", file=sys.stderr)
-        ENVIRONMENT.unlink() if ENVIRONMENT.is_symlink() else shutil.rmtree(ENVIRONMENT)
+        if ENVIRONMENT.is_symlink():
+            ENVIRONMENT.unlink()
+        else:
+            shutil.rmtree(ENVIRONMENT)
     if subprocess.run([python, "-m", "venv", str(ENVIRONMENT)], stdout=sys.stderr).returncode:
         sys.exit(f"Could not make .venv. On Debian or Ubuntu, first run: sudo apt-get install python{VERSION}-venv")
 

@@ -8,11 +8,13 @@ import numpy as np
 
 import ashwood
 from ashwood.api import Table, finish
-from ashwood.engine.batch import Batch, Item, for_responses
-from ashwood.engine.executors import Executor
-from ashwood.engine.registry import Registry
-from ashwood.records.requests import Request, Roles
-from ashwood.storage.joining import join_tables
+from ashwood.engine.execution.executors import Executor
+from ashwood.engine.registry.plugins import Registry
+from ashwood.engine.running.batch import Batch, for_responses
+from ashwood.records.problems import RegressionProblem, Roles
+from ashwood.records.requests import Request
+from ashwood.records.session import DataSet, Session, Tables
+from ashwood.tables.joining import join_tables
 from designs import predictors, response
 from measuring import SEED, apart, heading, peak_bytes, row, timed
 
@@ -25,8 +27,8 @@ def fifty(solver, together):
     if not together:
         return timed(lambda: [ashwood.fit(X, y, solver) for y in Y.T])[0]
     table = Table((*(f"y{j}" for j in range(50)), *(f"x{j}" for j in range(5000))), (Y, X), np.arange(5050))
-    item = Item(Registry().find("solver", solver), Request(solver, table="t", roles=Roles()))
-    batch = Batch(table, for_responses(table, "y*", [item]), Executor())
+    requests = for_responses(table, "y*", [Request(RegressionProblem("t", Roles()), solver)])
+    batch = Batch(Registry(), Session(Tables([DataSet("t", "t", table)])), requests, Executor())
     seconds = timed(lambda: finish(batch.steps()))[0]
     batch.forget()
     return seconds
@@ -39,7 +41,7 @@ def from_bed(folder, solver):
 
     seconds, (table, result) = timed(fit)
     one_pass = timed(lambda: max(table.blocks, key=np.size).sum(axis=0, dtype=np.int32), 3)[0]
-    return seconds, one_pass, peak_bytes() / 1e9, int((result.run.regression.pip[:20] > 0.9).sum())
+    return seconds, one_pass, peak_bytes() / 1e9, int((result.run.result.pip[:20] > 0.9).sum())
 
 
 def main():

@@ -21,9 +21,7 @@ def main():
     Y, truths = map(
         np.array, zip(*(response(X, 1 + i % 5, (0.1, 0.2, 0.4)[i % 3], rng) for i in range(300)), strict=True)
     )
-    found = {
-        solver: [ashwood.fit(X, y, solver).run.regression.credible_sets for y in Y] for solver in ("auto", "mr-ash")
-    }
+    found = {solver: [ashwood.fit(X, y, solver).run.result.credible_sets for y in Y] for solver in ("auto", "mr-ash")}
     heading("Credible sets on real genotypes, 300 simulated responses", "Method", "Coverage", "Power")
     for name, all_sets in (found | {"susie": rivals.regression(X, Y.T, X[:2], "susie")["sets"]}).items():
         pairs = list(zip(all_sets, truths, strict=True))
@@ -33,7 +31,7 @@ def main():
 
     heading("Pure noise, 200 data sets each", "Size", "Share with a probability above 0.9 or an lfsr under 0.05")
     for n, p in ((100, 10), (200, 50), (100, 500), (500, 2000)):
-        results = [ashwood.fit(rng.standard_normal((n, p)), rng.standard_normal(n)).run.regression for _ in range(200)]
+        results = [ashwood.fit(rng.standard_normal((n, p)), rng.standard_normal(n)).run.result for _ in range(200)]
         row(f"{n} x {p:,}", float(np.mean([(each.pip > 0.9).any() or (each.lfsr < 0.05).any() for each in results])))
 
     heading(
@@ -51,7 +49,7 @@ def main():
         pips, truths = [], []
         for _ in range(count):
             y, b = response(X := predictors("independent", n, p, rng), rng.integers(least, most + 1), 0.5, rng)
-            pips.append(ashwood.fit(X, y).run.regression.pip)
+            pips.append(ashwood.fit(X, y).run.result.pip)
             truths.append(b != 0)
         bands = calibration(np.concatenate(pips), np.concatenate(truths))
         row(f"{n} x {p:,}", f"{least} to {most}", *(f"{mean:.2f} / {share:.2f}" for mean, share, _ in bands))

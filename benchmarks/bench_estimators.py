@@ -8,6 +8,7 @@ import numpy as np
 import ashwood
 import problems
 import rivals
+from ashwood_resources import FOLDER
 from measuring import SEED, apart, heading, row, timed
 
 PROBLEMS = {"gauss5": "gauss5", "cubic": "poly_cubic_box4", "radiata": "radiata_m1"}
@@ -26,7 +27,7 @@ def main():
     for short, name in PROBLEMS.items():
         truth = problems.problem(name).ln_z
         peers = {
-            peer: rivals.evidence(peer, short, problems.REFERENCE, SEED) for peer in ("harmonic", "nautilus", "dynesty")
+            peer: rivals.evidence(peer, short, FOLDER / "data", SEED) for peer in ("harmonic", "nautilus", "dynesty")
         }
         for estimator in ESTIMATORS:
             seconds, ln_z, error, _ = apart(ours, name, estimator)

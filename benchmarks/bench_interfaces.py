@@ -50,7 +50,8 @@ def growth(rng):
     steps["auto, with 5 folds"] = lambda X, y, _: ashwood.fit(X, y, cv=5)
     steps["Predict every row"] = lambda X, y, fitted: fitted.predict(X)
     for name, step in steps.items():
-        row(name + ", at most 100 sweeps" * (name == "serial"), *(timed(lambda: step(*case), 3)[0] for case in cases))  # noqa: B023
+        label = f"{name}, at most 100 sweeps" if name == "serial" else name
+        row(label, *(timed(lambda: step(*case), 3)[0] for case in cases))  # noqa: B023
 
 
 def third_party(folder, rng):

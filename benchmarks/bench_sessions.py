@@ -36,11 +36,11 @@ def write_session(kind, count, path):
     run = one_run(kind, seed=SEED, save=(path := Path(path))).run
 
     def another(number):
-        found, shift = run.evidence, 1e-9 * number
-        if found:
+        found, shift = run.result, 1e-9 * number
+        if kind == "evidence":
             chain = replace(found.chain, points=found.chain.points + shift, log_density=found.chain.log_density + shift)
             found = replace(found, chain=chain, posterior=found.posterior + shift, target=found.target + shift)
-        return replace(run, id=f"run{number}", name=f"run {number}", evidence=found)
+        return replace(run, id=f"run{number}", name=f"run {number}", result=found)
 
     add_to_file(path, replace(load_session(path), runs=Runs(map(another, range(1, count)))))
 

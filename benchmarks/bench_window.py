@@ -11,6 +11,9 @@ from pathlib import Path
 
 import numpy as np
 
+from ashwood.engine.running.jobs import make_job
+from ashwood.engine.running.running_job import run_job
+from ashwood.records.problems import ModelProblem, ModelText, RegressionProblem, Roles
 from measuring import SEED, heading, row, timed
 
 LAUNCH = """
@@ -37,7 +40,7 @@ def watch(window, act, until=None, interval=5):
         QEventLoop(),
         QTimer(interval=interval, timerType=Qt.TimerType.PreciseTimer),
     )
-    done = until or (lambda: window.hub.tasks.idle)
+    done = until or (lambda: window.state.tasks.idle)
     timer.timeout.connect(
         lambda: (ticks.append(time.perf_counter()), ticks[-1] - ticks[0] > 0.015 and done() and loop.quit())
     )
@@ -50,15 +53,14 @@ def watch(window, act, until=None, interval=5):
 
 def live(window):
     import problems
-    from ashwood.engine.jobs import Job
     from ashwood.library.tables import as_table
     from ashwood.records.catalogue import new_id
-    from ashwood.records.requests import ModelText, Request, Roles
+    from ashwood.records.requests import Request
     from ashwood.records.session import DataSet
-    from ashwood_gui import launching
+    from ashwood_gui.state import launching
     from designs import predictors, response
 
-    hub, rng, requests = window.hub, np.random.default_rng(SEED), []
+    state, rng, requests = window.state, np.random.default_rng(SEED), []
     for kind, n, p, solvers in (
         ("ar1", 2000, 20_000, ("mr-ash", "auto", "parallel-lbfgs", "ridge")),
         ("ar1", 300, 200, ("serial", "parallel", "parallel-fixed-g", "parallel-rescaled")),
@@ -66,16 +68,16 @@ def live(window):
         y, _ = response(
             X := predictors(kind if n > 300 else "independent", n * (10 if n == 300 else 1), p, rng), 20, 0.5, rng
         )
-        hub.add_data(data := DataSet(new_id(), f"{len(X):,} x {p:,}", as_table(np.c_[y, X]), Roles("x1")))
+        state.add_data(data := DataSet(new_id(), f"{len(X):,} x {p:,}", as_table(np.c_[y, X]), Roles("x1")))
         endless = {"tolerance": 1e-300, "max_iterations": 3000} if n == 300 else {}
-        requests += [Request(solver, endless, table=data.id, roles=data.roles) for solver in solvers]
+        requests += [Request(RegressionProblem(data.id, data.roles), solver, endless) for solver in solvers]
     problem = problems.problem("Misra1a")
-    hub.add_data(data := DataSet(new_id(), "Misra1a", as_table(problem.data)))
-    hub.workspace.put(model := ModelText(new_id(), "Misra1a", problem.text, data.id))
-    requests += [Request(offer.id, table=data.id, model=model) for offer in hub.registry.offers("estimator")]
+    state.add_data(data := DataSet(new_id(), "Misra1a", as_table(problem.data)))
+    state.workspace.put(model := ModelText(new_id(), "Misra1a", problem.text, data.id))
+    requests += [Request(ModelProblem(model), item.id) for item in state.registry.items("estimator")]
 
     frames = []
-    hub.runner.frame.connect(lambda: frames.append(0))
+    state.runner.frame.connect(lambda: frames.append(0))
     heading(
         "Runs in the window",
         "Method",
@@ -87,17 +89,19 @@ def live(window):
         "99th-percentile stall (ms)",
     )
     for request in requests:
-        data, trials = hub.session.tables[request.table], []
+        data, trials = state.session.tables[request.problem.table], []
         # The first compiles. The last measures stalls, since so quick a timer itself slows the run.
         for interval in (100, 100, 100, 100, 5):
             # A fresh table forgets the work on X.
-            hub.workspace.put(data := replace(data, table=replace(data.table)))
-            alone = Job(launching.item_for(hub, request).offer, request, replace(data.table)).run().seconds
+            state.workspace.put(data := replace(data, table=replace(data.table)))
+            alone = run_job(
+                make_job(state.registry, state.session, request, afresh=True).on(replace(data.table))
+            ).seconds
             gc.collect(0)  # So that both runs find the same memory free.
             frames.clear()
-            _, gaps = watch(window, lambda: launching.run(hub, [request]), interval=interval)  # noqa: B023
-            trials.append((hub.session.runs[hub.selection[0]].seconds, alone, len(frames), gaps))
-            hub.delete(hub.selection)
+            _, gaps = watch(window, lambda: launching.run(state, [request]), interval=interval)  # noqa: B023
+            trials.append((state.session.runs[state.selection[0]].seconds, alone, len(frames), gaps))
+            state.delete(state.selection)
         seconds, alone, count = np.median([trial[:3] for trial in trials[1:-1]], axis=0)
         stall = np.percentile(trials[-1][3], 99)
         row(request.method, data.name, seconds, alone, seconds / alone, count / seconds, stall)
@@ -155,10 +159,10 @@ def main():
     )
     application.prepare(QApplication([]))
     window = application.open_window([])
-    watch(window, lambda: None, lambda: not window.hub.tasks.idle)
+    watch(window, lambda: None, lambda: not window.state.tasks.idle)
     seconds, gaps = watch(window, lambda: None)
     row("Warming in the background", seconds)
     row("Its longest stall", gaps.max() / 1000)
     live(window)
     large_tables(window)
-    window.hub.tasks.drain(5)
+    window.state.tasks.drain(5)

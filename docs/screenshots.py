@@ -8,6 +8,7 @@ from PySide6.QtCore import QEventLoop, QTimer
 from PySide6.QtWidgets import QApplication
 
 from ashwood_gui import application
+from ashwood_gui.menus import Menus
 
 PICTURES = {
     "regression": ("Diabetes: which measurements matter?", "Light"),
@@ -27,10 +28,10 @@ def main():
         window = application.open_window([], warm=False)
         window.resize(1280, 760)
         window.apply_theme(look)
-        for act in (window.menus.actions[example].trigger, window.example_bar.run.click):
+        for act in (window.findChild(Menus).actions[example].trigger, window.example_bar.run.click):
             act()
             pause(200)
-            while not window.hub.tasks.idle:
+            while not window.state.tasks.idle:
                 pause(50)
         pause(300)
         window.grab().save(str(Path(__file__).with_name(f"{name}.png")))

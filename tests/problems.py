@@ -1,15 +1,16 @@
 """Evidence problems with a known ln Z, each with its model text."""
 
 import json
-from pathlib import Path
 from typing import NamedTuple
 
 import numpy as np
 import pandas as pd
 from scipy import special
 
-SHARED = Path(__file__).parents[2] / "shared"
-REFERENCE, NIST = SHARED / "reference" / "evidence", SHARED / "data" / "nist"
+import references
+from references import public, reference
+
+PUBLIC_TABLES = ("pima.csv", "eight_schools.csv")
 DEGREES = {"linear": 1, "quadratic": 2, "cubic": 3, "quartic": 4}
 PIMA = ["pregnancies", "glucose", "bmi", "pedigree", "age"]
 
@@ -123,12 +124,14 @@ def problem(name):
     if name in SIMULATED:
         return SIMULATED[name]()
     if name in NIST_NAMES:
-        known = json.loads((NIST / "problems.json").read_bytes())[name]
+        known = json.loads(public("data/nist/problems.json").read_bytes())[name]
         priors = [f"{b} ~ Uniform{tuple(entry['prior_uniform'])}" for b, entry in known["parameters"].items()]
         text = "\n".join(
             [*priors, f"s ~ LogUniform{tuple(known['sigma_prior_loguniform'])}", f"y ~ Normal({known['model']}, s)"]
         )
-        return Problem(text, pd.read_csv(NIST / known["data"]), known["ln_z"], known["ln_z_error"])
-    known = json.loads((REFERENCE / "problems.json").read_bytes())["problems"][name]
-    data = pd.read_csv(REFERENCE / known["data"]) if known.get("data") else None
+        return Problem(text, pd.read_csv(public(f"data/nist/{known['data']}")), known["ln_z"], known["ln_z_error"])
+    known = references.known("evidence_problems.json")["problems"][name]
+    data = None
+    if file := known.get("data"):
+        data = pd.read_csv(public(f"reference/evidence/{file}") if file in PUBLIC_TABLES else reference(file))
     return Problem(TEXTS[name], data, known["ln_z"], known["ln_z_error"], known["check"])

@@ -1,7 +1,6 @@
 """What many tests need."""
 
 import dataclasses
-import json
 import subprocess
 import sys
 from collections.abc import Mapping
@@ -9,23 +8,32 @@ from pathlib import Path
 
 import numpy as np
 import pandas as pd
-import pytest
 
+from ashwood.engine.registry.plugins import Registry
+from ashwood.engine.running.jobs import make_job
+from ashwood.engine.running.running_job import RunningJob
+from ashwood.records.problems import RegressionProblem, Roles
+from ashwood.records.requests import Request
+from ashwood.records.session import DataSet, Session, Tables
 from ashwood_resources import FOLDER
 
 ROOT = Path(__file__).parents[1]
-SHARED = ROOT.parent / "shared"
 DIABETES, PINES, POLYNOMIAL = (FOLDER / "data" / f"{name}.csv" for name in ("diabetes", "radiata_pine", "polynomial"))
 
 
-def shared(name):
-    if not (path := SHARED / name).exists():
-        pytest.skip(f"{name} is among the reference files, and there is no folder ../shared")
-    return path
+def request_on(table, solver="auto", response="y", folds=0):
+    """A session with one table, and a request to fit it."""
+    session = Session(Tables([DataSet("t", "t", table)]))
+    return session, Request(RegressionProblem("t", Roles(response), folds), solver)
 
 
-def known(name):
-    return json.loads(shared(name).read_bytes())
+def running(session, request, **settings):
+    return RunningJob(make_job(Registry(), session, request, **settings))
+
+
+def cells(sheet, title):
+    [found] = [values for heading, values in sheet.columns.items() if heading.text == title]
+    return found
 
 
 def values(result, key="mean"):

@@ -12,11 +12,13 @@ from PySide6.QtCore import QObject, QTimer
 from PySide6.QtGui import QIcon
 from PySide6.QtWidgets import QApplication
 
-from ashwood import signals
 from ashwood.api import InputError, finish
-from ashwood.engine import warming
+from ashwood.engine.running import preloading
+from ashwood.system import signals
+from ashwood.system.log import log_failure
 from ashwood_gui import theme
-from ashwood_gui.tasks import Task
+from ashwood_gui.menus import Menus
+from ashwood_gui.state.tasks import Task
 from ashwood_gui.window import Window
 from ashwood_resources import FOLDER
 
@@ -28,7 +30,7 @@ class Collector(QObject):
 
     def __init__(self, window: Window) -> None:
         super().__init__(window)
-        self._tasks = window.hub.tasks
+        self._tasks = window.state.tasks
         self.warming: Task | None = None
         gc.disable()
         self._timer = QTimer(self, interval=250)
@@ -57,16 +59,17 @@ def prepare(application: QApplication) -> None:
 def open_window(paths: list[Path], warm: bool = True) -> Window:
     """The window shows first, and the slow imports follow in the background."""
     window = Window()
-    hub, collector = window.hub, Collector(window)
+    Menus(window)
+    state, collector = window.state, Collector(window)
     QApplication.styleHints().colorSchemeChanged.connect(window.follow_system)
 
     def begin() -> None:
         window.open(paths)
         window.documents.recovery.offer()
-        hub.reload_plugins()
+        state.reload_plugins()
         if warm:
-            collector.warming = hub.tasks.start(
-                lambda task: finish(warming.warm_up(hub.registry), task.listen), needs=()
+            collector.warming = state.tasks.start(
+                lambda task: finish(preloading.warm_up(state.registry), task.listen), needs=()
             )
 
     window.show()
@@ -83,22 +86,25 @@ def run_window(paths: list[str]) -> int:
 
     def report(kind: type[BaseException], error: BaseException, trace: TracebackType | None) -> None:
         traceback.print_exception(kind, error, trace)
-        window.hub.complain(f"Something went wrong in Ashwood, and your session is as it was. {kind.__name__}: {error}")
+        log_failure("The window", error)
+        window.state.complain(
+            f"Something went wrong in Ashwood, and your session is as it was. {kind.__name__}: {error}"
+        )
 
     def interrupted(*_: object) -> None:
         """There is no one to ask, so unsaved work is left for recovery."""
         signals.handle_ending(lambda *_: None)
         signals.ending.set()
-        window.hub.runner.stop_all()
+        window.state.runner.stop_all()
         window.documents.recovery.autosave(now=True)
-        window.hub.tasks.drain(1)
+        window.state.tasks.drain(1)
         application.exit(signals.INTERRUPTED)
 
     sys.excepthook = report
     signals.handle_ending(interrupted)
     window.closed.connect(application.quit)
     status = application.exec()
-    if not window.hub.tasks.idle:  # A thread is inside a long call, and tearing Python down around it would crash.
+    if not window.state.tasks.idle:  # A thread is inside a long call, and tearing Python down around it would crash.
         atexit._run_exitfuncs()
         os._exit(status)
     return status

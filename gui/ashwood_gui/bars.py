@@ -3,21 +3,21 @@
 from PySide6.QtCore import QTimer
 from PySide6.QtWidgets import QProgressBar, QWidget
 
-from ashwood_gui import launching
-from ashwood_gui.hub import Hub, Remedy
-from ashwood_gui.tasks import Task
+from ashwood_gui.state import launching
+from ashwood_gui.state.app_state import AppState, Remedy
+from ashwood_gui.state.tasks import Task
 from ashwood_gui.widgets.layouts import row
 from ashwood_gui.widgets.text import button, label, say
 
 
 class MessageBar(QWidget):
-    def __init__(self, hub: Hub) -> None:
+    def __init__(self, state: AppState) -> None:
         super().__init__()
         self._remedy: Remedy | None = None
         self.message, self.remedy = label(kind="error"), button("", self._remedied)
         self.setLayout(row(self.message, self.remedy, button("Dismiss", self.hide), grows=self.message, margin=4))
         self.hide()
-        hub.complained.connect(self._show)
+        state.complained.connect(self._show)
 
     def _show(self, message: str, remedy: Remedy | None) -> None:
         self._remedy = remedy
@@ -35,36 +35,36 @@ class MessageBar(QWidget):
 class ExampleBar(QWidget):
     """What to look for in an example, and a button for the runs that it suggests."""
 
-    def __init__(self, hub: Hub) -> None:
+    def __init__(self, state: AppState) -> None:
         super().__init__()
-        self._hub = hub
+        self._state = state
         self.summary, self.run = label(kind="note"), button("Run the example", self._run)
         self.run.setProperty("kind", "main")
         self.dismiss = button("Hide", self._dismiss)
         self._dismissed: object = None
         self.setLayout(row(self.summary, self.run, self.dismiss, grows=self.summary, margin=4))
         self.hide()
-        hub.changed.connect(self._refresh)
+        state.changed.connect(self._refresh)
 
     def _refresh(self) -> None:
-        showcase = self._hub.showcases.get(self._hub.table_id)
-        self.summary.setText(showcase.summary if showcase else "")
-        self.setVisible(bool(showcase and showcase is not self._dismissed and (self._hub.data or self._hub.subjects)))
+        example = self._state.examples.get(self._state.table_id)
+        self.summary.setText(example.summary if example else "")
+        self.setVisible(bool(example and example is not self._dismissed and (self._state.data or self._state.subjects)))
 
     def _dismiss(self) -> None:
-        self._dismissed = self._hub.showcases.get(self._hub.table_id)
+        self._dismissed = self._state.examples.get(self._state.table_id)
         self.hide()
 
     def _run(self) -> None:
-        self._hub.attempt(lambda: launching.run_example(self._hub))
+        self._state.attempt(lambda: launching.run_example(self._state))
 
 
 class TaskBar(QWidget):
     """The newest piece of work that has a label."""
 
-    def __init__(self, hub: Hub) -> None:
+    def __init__(self, state: AppState) -> None:
         super().__init__()
-        self._hub = hub
+        self._state = state
         self.text, self.progress = label(wrap=False), QProgressBar(textVisible=False)
         self.progress.setFixedWidth(160)
         self.progress.setAccessibleName("Progress")
@@ -74,10 +74,10 @@ class TaskBar(QWidget):
         self._timer = QTimer(self, interval=100)
         self._timer.timeout.connect(self._refresh)
         self.hide()
-        hub.tasks.changed.connect(self._refresh)
+        state.tasks.changed.connect(self._refresh)
 
     def _task(self) -> Task | None:
-        return next((task for task in reversed(self._hub.tasks.active) if task.label), None)
+        return next((task for task in reversed(self._state.tasks.active) if task.label), None)
 
     def _refresh(self) -> None:
         self.setVisible(bool(task := self._task()))

@@ -2,29 +2,28 @@
 
 from collections.abc import Callable
 from functools import partial
-from typing import TYPE_CHECKING
 
-from PySide6.QtCore import Qt
+from PySide6.QtCore import QObject, Qt
 from PySide6.QtGui import QAction, QActionGroup, QKeySequence
 from PySide6.QtWidgets import QMenu
 
 from ashwood.api import InputError
-from ashwood.engine.registry import version
-from ashwood.records.names import as_ranges
+from ashwood.engine.registry.plugins import version
 from ashwood.records.session import Run
+from ashwood.tables.names import as_ranges
 from ashwood.views import reproduce
-from ashwood_gui import launching, theme
+from ashwood_gui import theme
 from ashwood_gui.dialogs.batch import BatchDialog
 from ashwood_gui.dialogs.examples import SimulateDialog, start_example
 from ashwood_gui.dialogs.joining import JoinDialog
+from ashwood_gui.dialogs.log import LogDialog
 from ashwood_gui.dialogs.plugins import PluginsDialog
 from ashwood_gui.dialogs.settings import SettingsDialog
 from ashwood_gui.preferences import preferences, recent_files
+from ashwood_gui.state import launching
 from ashwood_gui.widgets import prompts
 from ashwood_gui.widgets.text import menu_text, tooltip
-
-if TYPE_CHECKING:
-    from ashwood_gui.window import Window
+from ashwood_gui.window import Window
 
 Key = QKeySequence.StandardKey
 ABOUT = """Ashwood {}. MIT licence.
@@ -33,9 +32,12 @@ In a plot, scroll to zoom, drag to move, double-click to reset, and right-click 
 Select several runs (Ctrl-click) to lay them over each other, or several methods to run them side by side."""
 
 
-class Menus:
+class Menus(QObject):
+    """They know the window, which owns them and knows nothing of them."""
+
     def __init__(self, window: Window) -> None:
-        self._window, self._hub = window, window.hub
+        super().__init__(window)
+        self._window, self._state = window, window.state
         self.actions: dict[str, QAction] = {}  # By text.
         for title, fill in (
             ("&File", self._file),
@@ -47,29 +49,29 @@ class Menus:
             ("&Help", self._help),
         ):
             fill(window.menuBar().addMenu(title))
-        self._hub.changed.connect(self._enable)
+        self._state.changed.connect(self._enable)
         self._enable()
 
     def _add(self, menu: QMenu, text: str, act: Callable[[], object], key: Key | str = "") -> QAction:
         action = self.actions[text.replace("&", "").removesuffix("…")] = menu.addAction(text)
         action.setShortcut(QKeySequence(key))
         action.setAutoRepeat(False)
-        action.triggered.connect(lambda: self._hub.attempt(act))
+        action.triggered.connect(lambda: self._state.attempt(act))
         return action
 
     def _on_run(self, act: Callable[[Run], object]) -> Callable[[], object]:
         def with_lead() -> object:
-            runs = self._hub.selected_run_ids or self._hub.shown_runs(self._window.results is self._window.regression)
+            runs = self._state.selected_run_ids or self._state.shown_runs(self._window.results.question)
             if not runs:
                 raise InputError("Select a run first.")
-            return act(self._hub.session.runs[runs[0]])
+            return act(self._state.session.runs[runs[0]])
 
         return with_lead
 
     def _enable(self) -> None:
-        self.actions["Undo delete"].setEnabled(self._hub.workspace.can_undo)
-        for name in ("Rename", "Delete"):
-            self.actions[name].setEnabled(bool(self._hub.selection))
+        self._undo.setEnabled(self._state.workspace.can_undo)
+        for action in self._on_selection:
+            action.setEnabled(bool(self._state.selection))
 
     def _file(self, menu: QMenu) -> None:
         window, documents = self._window, self._window.documents
@@ -96,57 +98,61 @@ class Menus:
             self.recent.addAction(menu_text(path.name), partial(self._window.opener.open, [path]))
 
     def _edit(self, menu: QMenu) -> None:
-        window, hub, listed = self._window, self._hub, self._window.session_panel.view
-        self._add(menu, "&Undo delete", hub.workspace.undo, Key.Undo)
-        self._add(menu, "&Rename", window.session_panel.rename, "F2")
-        delete = self._add(menu, "&Delete", lambda: hub.delete(hub.selection), Key.Delete)
+        window, state, listed = self._window, self._state, self._window.session_panel.view
+        self._undo = self._add(menu, "&Undo delete", state.workspace.undo, Key.Undo)
+        rename = self._add(menu, "&Rename", window.session_panel.rename, "F2")
+        delete = self._add(menu, "&Delete", lambda: state.delete(state.selection), Key.Delete)
         delete.setShortcutContext(Qt.ShortcutContext.WidgetShortcut)
+        self._on_selection = rename, delete
         menu.addSeparator()
         self._add(menu, "Copy the &plots", lambda: window.results.plots.copy())
         self._add(menu, "Copy the &table", lambda: window.results.tables.copy())
-        for text, write in (("Copy as &command", reproduce.as_command), ("Copy as P&ython", reproduce.as_python)):
+        copies = [
             self._add(menu, text, self._on_run(partial(window.outputs.copy, write=write)))
+            for text, write in (("Copy as &command", reproduce.as_command), ("Copy as P&ython", reproduce.as_python))
+        ]
         menu.addSeparator()
-        self._add(menu, "P&lugins…", lambda: PluginsDialog(window, hub).open())
+        self._add(menu, "P&lugins…", lambda: PluginsDialog(window, state).open())
         self._add(menu, "&Settings…", lambda: SettingsDialog(window).open(), Key.Preferences)
         listed.setContextMenuPolicy(Qt.ContextMenuPolicy.ActionsContextMenu)
-        listed.addActions([self.actions[name] for name in ("Rename", "Delete", "Copy as command", "Copy as Python")])
+        listed.addActions([rename, delete, *copies])
 
     def _data(self, menu: QMenu) -> None:
         window, subjects = self._window, self._window.evidence_controls.subjects
         self._add(menu, "&Paste cells", window.opener.paste, Key.Paste)
         self._add(menu, "&Change how the table is read…", window.opener.change_reading)
-        self._add(menu, "&Join two tables…", lambda: JoinDialog(window, self._hub).open())
+        self._add(menu, "&Join two tables…", lambda: JoinDialog(window, self._state).open())
         self._add(menu, "Take the table as posterior &draws, or back", window.opener.toggle_draws)
-        self._add(menu, "&Simulate…", lambda: SimulateDialog(window, self._hub).open())
+        self._add(menu, "&Simulate…", lambda: SimulateDialog(window, self._state).open())
         menu.addSeparator()
         self._add(menu, "&New model", subjects.new, "Ctrl+M")
         self._add(menu, "Models from a &template…", subjects.from_template, "Ctrl+T")
         self._add(menu, "&Open models…", subjects.open)
 
     def _run(self, menu: QMenu) -> None:
-        window, hub = self._window, self._hub
+        window, state = self._window, self._state
         self._add(menu, "&Run", lambda: window.controls.launch(), "Ctrl+R")
-        self._add(menu, "&Stop", hub.stop, "Esc")
+        self._add(menu, "&Stop", state.stop, "Esc")
         menu.addSeparator()
         self._add(menu, "Fit many responses (&batch)…", self._batch, "Ctrl+B")
         self._add(menu, "&Predict new rows…", self._on_run(window.outputs.predict))
         menu.addSeparator()
         self._add(menu, "Repeat with &new seeds", lambda: window.controls.launch(launching.run_seeds))
         self._add(menu, "Prior sensiti&vity", window.evidence_controls.widths.click)
-        self._add(menu, "&Extend the chain", self._on_run(partial(launching.extend_chain, hub)))
-        again = self._add(menu, "Run &again", self._on_run(partial(launching.run_again, hub)))
+        self._add(menu, "&Extend the chain", self._on_run(partial(launching.extend_chain, state)))
+        again = self._add(menu, "Run &again", self._on_run(partial(launching.run_again, state)))
         window.session_panel.view.addAction(again)
 
     def _batch(self) -> None:
-        data, controls = self._hub.data, self._window.regression_controls
+        data, controls = self._state.data, self._window.regression_controls
         if not (data and data.table) or data.reading:
             raise InputError("Open a table first.")
         controls.refresh()
         controls.roles.commit()
+        controls.refresh()
         page = self._window.data_page
         selected = as_ranges(data.table, page.view.names()) if page.view.cells.table is data.table else ""
-        BatchDialog(self._window, self._hub, controls.methods, selected).open()
+        BatchDialog(self._window, self._state, controls.methods.chosen, controls.methods.requests, selected).open()
 
     def _view(self, menu: QMenu) -> None:
         for place, name in enumerate(("&Data", "&Regression", "&Evidence")):
@@ -162,13 +168,14 @@ class Menus:
     def _examples(self, menu: QMenu) -> None:
         def fill() -> None:
             menu.clear()
-            for offer in self._hub.registry.offers("example", wait=False):
-                action = self._add(menu, menu_text(offer.label), partial(start_example, self._hub, offer))
-                action.setToolTip(tooltip(offer.summary))
+            for item in self._state.registry.items("example", wait=False):
+                action = self._add(menu, menu_text(item.label), partial(start_example, self._state, item))
+                action.setToolTip(tooltip(item.summary))
 
         menu.setToolTipsVisible(True)
-        self._hub.plugins_changed.connect(fill)
+        self._state.plugins_changed.connect(fill)
         fill()
 
     def _help(self, menu: QMenu) -> None:
+        self._add(menu, "Open the &log", lambda: LogDialog(self._window).open())
         self._add(menu, "&About Ashwood", lambda: prompts.ask(self._window, ABOUT.format(version()), "Close"), "F1")

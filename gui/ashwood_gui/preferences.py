@@ -5,8 +5,8 @@ from pathlib import Path
 
 from PySide6.QtCore import QSettings
 
-from ashwood.engine.executors import Executor
-from ashwood.engine.folders import user_folder
+from ashwood.engine.execution.executors import Executor
+from ashwood.system.folders import user_folder
 
 MOST_RECENT = 8
 

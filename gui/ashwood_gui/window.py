@@ -8,17 +8,16 @@ from PySide6.QtWidgets import QMainWindow, QSplitter, QStackedWidget, QTabWidget
 
 from ashwood_gui import theme
 from ashwood_gui.bars import ExampleBar, MessageBar, TaskBar
-from ashwood_gui.documents import Documents
-from ashwood_gui.hub import Hub
-from ashwood_gui.menus import Menus
-from ashwood_gui.opening import Opener
-from ashwood_gui.outputs import Outputs
+from ashwood_gui.files.documents import Documents
+from ashwood_gui.files.opening import Opener
+from ashwood_gui.files.outputs import Outputs
 from ashwood_gui.pages.data import DataPage
-from ashwood_gui.pages.results import EvidencePage, ResultsPage
+from ashwood_gui.pages.results import MODEL_PAGE, EvidencePage, ResultsPage
 from ashwood_gui.pages.welcome import Welcome
 from ashwood_gui.panels.controls import Controls, EvidenceControls, RegressionControls
 from ashwood_gui.panels.session_list import SessionPanel
 from ashwood_gui.preferences import preferences
+from ashwood_gui.state.app_state import AppState
 from ashwood_gui.widgets.layouts import holder, stack
 
 MODEL_SUFFIX = ".model"
@@ -34,24 +33,23 @@ class Window(QMainWindow):
 
     def __init__(self) -> None:
         super().__init__()
-        self.hub = hub = Hub(self)
+        self.state = state = AppState(self)
         self._may_close = self._asking = False
-        self.documents = Documents(self, hub)
-        self.opener, self.outputs = Opener(self, hub, self.documents.open), Outputs(self, hub, self.documents)
-        self.messages, self.example_bar, self.task_bar = MessageBar(hub), ExampleBar(hub), TaskBar(hub)
-        self.welcome, self.session_panel = Welcome(hub, self.opener.choose, self.open), SessionPanel(hub)
-        self.data_page = DataPage(hub, lambda: hub.attempt(self.opener.change_reading))
-        self.regression, self.evidence = ResultsPage(hub, regression=True), EvidencePage(hub)
-        self.regression_controls, self.evidence_controls = RegressionControls(hub), EvidenceControls(hub)
+        self.documents = Documents(self, state)
+        self.opener, self.outputs = Opener(self, state, self.documents.open), Outputs(self, state, self.documents)
+        self.messages, self.example_bar, self.task_bar = MessageBar(state), ExampleBar(state), TaskBar(state)
+        self.welcome, self.session_panel = Welcome(state, self.opener.choose, self.open), SessionPanel(state)
+        self.data_page = DataPage(state, lambda: state.attempt(self.opener.change_reading))
+        self.regression, self.evidence = ResultsPage(state, "regression"), EvidencePage(state)
+        self.regression_controls, self.evidence_controls = RegressionControls(state), EvidenceControls(state)
         self._lay_out()
-        self.menus = Menus(self)
         self.setAcceptDrops(True)
-        hub.changed.connect(self._refresh)
-        hub.page_wanted.connect(self._turn_to)
+        state.changed.connect(self._refresh)
+        state.page_wanted.connect(self._turn_to)
         self.tabs.currentChanged.connect(self._refresh)
         self.documents.told.connect(self._tell)
         self.outputs.told.connect(self._tell)
-        self.outputs.predicted.connect(lambda: self.regression.tables.turn_to("Predictions"))
+        self.outputs.predicted.connect(lambda: self.regression.tables.turn_to("predictions"))
         self._refresh()
 
     def _lay_out(self) -> None:
@@ -84,12 +82,12 @@ class Window(QMainWindow):
             ("geometry", self.restoreGeometry),
             *((n, s.restoreState) for n, s in self._splitters.items()),
         ):
-            if isinstance(state := preferences().value(name), QByteArray):
-                restore(state)
+            if isinstance(saved := preferences().value(name), QByteArray):
+                restore(saved)
 
     @property
     def controls(self) -> Controls:
-        for_draws = self.tabs.currentWidget() is self.data_page and self.hub.data and self.hub.data.reading
+        for_draws = self.tabs.currentWidget() is self.data_page and self.state.data and self.state.data.reading
         return (
             self.evidence_controls
             if self.tabs.currentWidget() is self.evidence or for_draws
@@ -107,7 +105,7 @@ class Window(QMainWindow):
 
     def apply_theme(self, choice: str | None = None) -> None:
         theme.apply(choice)
-        self.hub.changed.emit()
+        self.state.changed.emit()
 
     def follow_system(self) -> None:
         self.apply_theme()
@@ -116,15 +114,15 @@ class Window(QMainWindow):
         self.statusBar().showMessage(text, 6000)
 
     def _refresh(self) -> None:
-        self._body.setCurrentIndex(int(not self.hub.is_empty))
+        self._body.setCurrentIndex(int(not self.state.is_empty))
         self._right.setCurrentWidget(self.controls)
         self.setWindowTitle(f"{self.documents.name.replace('[*]', '')}[*] – Ashwood")
-        self.setWindowModified(self.hub.workspace.unsaved)
+        self.setWindowModified(self.state.workspace.unsaved)
 
     def _turn_to(self, page: str) -> None:
         self.messages.hide()
-        if page == "model" or (page == "evidence" and self.evidence.page == "Model"):
-            self.evidence.turn_to("Model" if page == "model" else "Overview")
+        if page == "model" or (page == "evidence" and self.evidence.page == MODEL_PAGE):
+            self.evidence.turn_to(MODEL_PAGE if page == "model" else "overview")
         self.tabs.setCurrentWidget({"data": self.data_page, "regression": self.regression}.get(page, self.evidence))
 
     def dragEnterEvent(self, event: QDragEnterEvent) -> None:
@@ -146,8 +144,8 @@ class Window(QMainWindow):
                 preferences().setValue(name, splitter.saveState())
             preferences().sync()
             self.hide()
-            self.hub.runner.stop_all()
-            self.hub.tasks.drain(DRAIN_SECONDS)
+            self.state.runner.stop_all()
+            self.state.tasks.drain(DRAIN_SECONDS)
             self.documents.recovery.close()
             self.closed.emit()
 

@@ -8,7 +8,7 @@ from ashwood.api import Estimate, Estimator, EvidenceData, NoOptions, Steps, hoo
 
 ASHWOOD_API = 1
 
-EMCEE = "Foreman-Mackey, Hogg, Lang and Goodman (2013). emcee: the MCMC hammer. PASP 125."
+
 HARMONIC = (
     "McEwen, Wallis, Price and Spurio Mancini (2021). Machine learning assisted Bayesian model comparison: "
     "learnt harmonic mean estimator. arXiv:2111.12720."
@@ -57,6 +57,11 @@ class BridgeOptions:
 class SmcOptions:
     particles: int = option(2048, "Particles in each run.", minimum=64, maximum=2**20)
     repeats: int = option(24, "Independent runs; their scatter gives the error.", minimum=4, maximum=1000)
+
+
+@dataclass(frozen=True)
+class ExplorationOptions:
+    draws: int = option(128, "Posterior draws to return, for a sampler to start from.", minimum=1)
 
 
 def _rng(data: EvidenceData) -> np.random.Generator:
@@ -108,6 +113,20 @@ def estimate_laplace(data: EvidenceData, options: NoOptions) -> Steps[Estimate]:
     return estimators.laplace(data.model, _rng(data))
 
 
+def explore_model(data: EvidenceData, options: ExplorationOptions) -> Steps[Estimate]:
+    from ashwood_algorithms.evidence.exploration import first_estimate
+
+    assert data.model
+    return first_estimate(data.model, options.draws, np.random.default_rng([data.seed, 0]))
+
+
+def estimate_narrowly(data: EvidenceData, options: NoOptions) -> Steps[Estimate]:
+    from ashwood_algorithms.evidence import estimators
+
+    assert data.chain
+    return estimators.narrow_target(data.chain, np.random.default_rng([data.seed, 0]))
+
+
 @hookimpl
 def estimators() -> list[Estimator]:
     return [
@@ -116,7 +135,7 @@ def estimators() -> list[Estimator]:
             "Automatic",
             estimate_auto,
             summary="Two independent estimates that must agree, with no settings needed. Start here.",
-            citation=f"{HARMONIC} {EMCEE}",
+            citation=HARMONIC,
             effective_draws=4000,
         ),
         Estimator(
@@ -125,7 +144,7 @@ def estimators() -> list[Estimator]:
             estimate_flow,
             FlowOptions,
             "The learned harmonic mean with a spline flow as its target. Needs only the draws.",
-            f"{FLOWS} {EMCEE}",
+            FLOWS,
         ),
         Estimator(
             "harmonic-mixture",
@@ -133,7 +152,7 @@ def estimators() -> list[Estimator]:
             estimate_mixture,
             MixtureOptions,
             "The learned harmonic mean with a Gaussian mixture as its target. Needs only the draws.",
-            f"{HARMONIC} {EMCEE}",
+            HARMONIC,
         ),
         Estimator(
             "bridge",
@@ -141,7 +160,7 @@ def estimators() -> list[Estimator]:
             estimate_bridge,
             BridgeOptions,
             "Links the posterior draws to fresh draws from a fitted proposal.",
-            f"Meng and Wong (1996). Simulating ratios of normalizing constants. Statistica Sinica 6. {EMCEE}",
+            "Meng and Wong (1996). Simulating ratios of normalizing constants. Statistica Sinica 6.",
             needs=("chain", "model"),
         ),
         Estimator(
@@ -161,4 +180,9 @@ def estimators() -> list[Estimator]:
             citation="Tierney and Kadane (1986). Accurate approximations for posterior moments. JASA 81.",
             needs=("model",),
         ),
+        # The host runs one of these first, and holds the chosen estimator's answer against it.
+        Estimator(
+            "ashwood.exploration", "Exploration", explore_model, ExplorationOptions, needs=("model",), listed=False
+        ),
+        Estimator("ashwood.narrow-target", "Narrow target", estimate_narrowly, listed=False),
     ]

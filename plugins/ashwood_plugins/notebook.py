@@ -6,11 +6,11 @@ from typing import TYPE_CHECKING, Literal
 
 import numpy as np
 
-from ashwood.api import Fit, InputError, Progress, RegressionData, Solver, Steps, Vector, hookimpl, option
+from ashwood.api import Fit, InputError, Notice, Progress, RegressionData, Solver, Steps, Vector, hookimpl, option
 
 if TYPE_CHECKING:
-    from ashwood_algorithms.regression.convergence import Ending, Rule
-    from ashwood_algorithms.regression.notebook import Setting, Update
+    from ashwood_algorithms.regression.teaching.convergence import Ending, Rule
+    from ashwood_algorithms.regression.teaching.notebook import Setting, Update
 
 ASHWOOD_API = 1
 
@@ -81,7 +81,8 @@ class ParallelOptions(FixedPriorOptions):
 
 
 def fixed_setting(data: RegressionData, options: RidgeOptions) -> Setting:
-    from ashwood_algorithms.regression import notebook, ridge
+    from ashwood_algorithms.regression import ridge
+    from ashwood_algorithms.regression.teaching import notebook
 
     sigma = data.known_sigma if options.sigma is None else options.sigma / data.y_scale
     if sigma is None:
@@ -117,7 +118,7 @@ def normal_fit(setting: Setting, mean: Vector, objective: float) -> Fit:
 
 
 def fit_ridge(data: RegressionData, options: RidgeOptions) -> Steps[Fit]:
-    from ashwood_algorithms.regression.notebook import normal_objective
+    from ashwood_algorithms.regression.teaching.notebook import normal_objective
 
     yield Progress(stage="Decomposing the predictors")
     setting = fixed_setting(data, options)
@@ -128,7 +129,7 @@ def fit_ridge(data: RegressionData, options: RidgeOptions) -> Steps[Fit]:
 
 
 def _rule(options: FixedPriorOptions, serial: bool, rescaled: bool) -> Rule:
-    from ashwood_algorithms.regression.convergence import Rule
+    from ashwood_algorithms.regression.teaching.convergence import Rule
 
     tolerance, limit = (1e-3 if serial else 1e-5, 100) if options.stop == "step" else (1e-4, 5000)
     return Rule(options.stop, options.tolerance or tolerance, options.max_iterations or limit, rescaled, not serial)
@@ -140,13 +141,13 @@ def _with_ending(fit: Fit, end: Ending) -> Fit:
         return fit
     distance = f": it is {end.distance:.3g} posterior sds away" if np.isfinite(end.distance) else ""
     # Uncertainty about an answer that was not reached would only mislead.
-    warning = ENDINGS[end.outcome].format(distance=distance)
+    warning = Notice(end.outcome, text=ENDINGS[end.outcome].format(distance=distance))
     return replace(fit, sd=None, lfsr=None, pip=None, covariance=None, warnings=(warning,))
 
 
 def _run(data: RegressionData, options: FixedPriorOptions, update: Update, rule: Rule, learned: bool) -> Steps[Fit]:
-    from ashwood_algorithms.regression.convergence import iterate
-    from ashwood_algorithms.regression.notebook import Iterate
+    from ashwood_algorithms.regression.teaching.convergence import iterate
+    from ashwood_algorithms.regression.teaching.notebook import Iterate
 
     setting = fixed_setting(data, options)
     starts = data.starts | {"zero": np.zeros(data.X.shape[1]), "ridge": _exact(setting)}
@@ -170,21 +171,23 @@ def _run(data: RegressionData, options: FixedPriorOptions, update: Update, rule:
 
 
 def fit_parallel(data: RegressionData, options: ParallelOptions) -> Steps[Fit]:
-    from ashwood_algorithms.regression import ash, notebook
+    from ashwood_algorithms.regression.teaching import ash, notebook
 
-    update = partial(notebook.parallel_ash, family=options.mixture, null_bias=ash.NULL_BIAS * options.null_biased)
+    update = partial(
+        notebook.parallel_ash, family=options.mixture, null_bias=ash.NULL_BIAS if options.null_biased else 0.0
+    )
     return _run(data, options, update, _rule(options, serial=False, rescaled=False), learned=True)
 
 
 def fit_parallel_normal(data: RegressionData, options: FixedPriorOptions, rescale: bool) -> Steps[Fit]:
-    from ashwood_algorithms.regression.notebook import parallel_normal
+    from ashwood_algorithms.regression.teaching.notebook import parallel_normal
 
     rule = _rule(options, serial=False, rescaled=rescale)
     return _run(data, options, partial(parallel_normal, rescale=rescale), rule, learned=False)
 
 
 def fit_serial(data: RegressionData, options: SerialOptions) -> Steps[Fit]:
-    from ashwood_algorithms.regression.notebook import serial_normal
+    from ashwood_algorithms.regression.teaching.notebook import serial_normal
 
     rule = _rule(options, serial=True, rescaled=options.rescale)
     return _run(data, options, partial(serial_normal, rescale=options.rescale), rule, learned=False)

@@ -3,7 +3,7 @@
 from dataclasses import dataclass, replace
 from typing import Literal
 
-from ashwood.api import Fit, RegressionData, Solver, Steps, hookimpl, option
+from ashwood.api import Fit, Notice, RegressionData, Solver, Steps, hookimpl, option
 from ashwood_plugins.notebook import RidgeOptions, fixed_setting, normal_fit
 
 ASHWOOD_API = 1
@@ -16,7 +16,7 @@ SINGLE_EFFECTS = (
     "Wang, Sarkar, Carbonetto and Stephens (2020). A simple new approach to variable selection in regression, with "
     "application to genetic fine mapping. Journal of the Royal Statistical Society B 82."
 )
-AT_LIMIT = "The objective was still falling at the iteration limit. Raise max_iterations."
+AT_LIMIT = Notice("limit", text="The objective was still falling at the iteration limit. Raise max_iterations.")
 
 
 @dataclass(frozen=True)

@@ -10,13 +10,11 @@ import psutil
 import pytest
 
 import ashwood
-from ashwood.engine.batch import Batch, Item, for_responses
-from ashwood.engine.executors import Executor
-from ashwood.engine.registry import Registry
-from ashwood.records.requests import Request, Roles
-from ashwood.storage import limits
+from ashwood.engine.execution.executors import Executor
+from ashwood.engine.registry.plugins import Registry
+from ashwood.engine.running.batch import Batch, for_responses
 from ashwood_algorithms.regression import designs
-from support import sparse_problem, values
+from support import request_on, running, sparse_problem, values
 
 COUNT = 12
 
@@ -31,9 +29,8 @@ def traits(tmp_path):
 
 
 def batch(path, executor, solver="auto"):
-    table = ashwood.read_table(path)
-    item = Item(Registry().find("solver", solver), Request(solver, table="t", roles=Roles()))
-    return Batch(table, for_responses(table, "trait*", [item]), executor)
+    session, request = request_on(table := ashwood.read_table(path), solver)
+    return Batch(Registry(), session, for_responses(table, "trait*", [request]), executor)
 
 
 def test_a_batch_equals_separate_fits_and_survives_a_bad_response(traits, cli, tmp_path, home):
@@ -95,9 +92,9 @@ def test_a_cluster_gives_the_local_result_even_if_a_worker_dies(traits, tmp_path
     local = ashwood.api.finish(batch(traits, Executor()).steps())
     assert len(remote.runs) == COUNT and not {run.id for run in local} & {run.id for run in remote.runs}
     for one, other in zip(remote.runs, local, strict=True):
-        np.testing.assert_allclose(one.regression.mean, other.regression.mean, atol=1e-9)
+        np.testing.assert_allclose(one.result.mean, other.result.mean, atol=1e-9)
     here = ashwood.api.finish(cross_validated(traits, Executor()))
-    assert folded.regression.cross_validation.rmse == pytest.approx(here.regression.cross_validation.rmse)
+    assert folded.result.cross_validation.rmse == pytest.approx(here.result.cross_validation.rmse)
 
 
 def test_a_lost_scheduler_gets_one_message(traits, tmp_path, home):
@@ -122,10 +119,8 @@ def test_a_lost_scheduler_gets_one_message(traits, tmp_path, home):
 
 
 def cross_validated(path, executor):
-    from ashwood.engine.jobs import Job
 
-    request = Request("auto", table="t", roles=Roles("trait0"), folds=3)
-    return Job(Registry().find("solver", "auto"), request, ashwood.read_table(path), executor=executor).steps()
+    return running(*request_on(ashwood.read_table(path), response="trait0", folds=3), executor=executor).steps()
 
 
 def test_an_unreachable_scheduler(traits, cli):
@@ -160,7 +155,7 @@ def test_plink_genotypes_stay_compact_and_give_the_dense_result(tmp_path, cli, m
     dense = ashwood.fit(table, "height", solver, covariates="sex", weights="w")
 
     monkeypatch.setattr(designs, "MOST_DENSE_BYTES", 0)
-    monkeypatch.setattr(designs, "PIECE_CELLS", 5000)
+    monkeypatch.setattr(designs, "GROUP_CELLS", 5000)
     monkeypatch.setattr(designs, "DenseDesign", None)
     roles = ("--response", "height", "--covariates", "sex", "--weights", "w")
     [run] = cli("fit", tmp_path / "g.bed", "--join", tmp_path / "pheno.txt", *roles, "--solver", solver, "--json").runs
@@ -172,6 +167,6 @@ def test_plink_genotypes_stay_compact_and_give_the_dense_result(tmp_path, cli, m
 
 
 def test_a_fit_that_would_not_fit_in_memory_says_so(monkeypatch):
-    monkeypatch.setattr(limits.psutil, "virtual_memory", lambda: type("Memory", (), {"available": 10**8}))
+    monkeypatch.setattr(psutil, "virtual_memory", lambda: type("Memory", (), {"available": 10**8}))
     with pytest.raises(ashwood.InputError, match=r"needs about 0\.\d GB of memory, and 0\.1 GB is free"):
         ashwood.fit(np.zeros((3000, 3000), np.int8), np.arange(3000.0))

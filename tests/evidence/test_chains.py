@@ -8,7 +8,8 @@ import pytest
 from scipy import stats
 
 import ashwood
-from support import PINES, shared
+from references import public
+from support import PINES
 
 PINE = pd.read_csv(PINES)
 COVARIANCE = np.array([[1, 0.6, 0], [0.6, 2, -0.5], [0, -0.5, 0.5]])
@@ -45,7 +46,7 @@ def gaussian_draws(count=40_000):
 
 
 def test_cobaya(cli):
-    done = cli("evidence", "--chain", shared("data/chains/cb_single_chain.1.txt"), "--json")
+    done = cli("evidence", "--chain", public("data/chains/cb_single_chain.1.txt"), "--json")
     [run] = done.runs
     assert (done.status, run["verdict"]) == (0, "reliable")
     assert abs(run["ln_z"] + 1.91713) < min(0.05, 3 * run["ln_z_error"])
@@ -151,12 +152,12 @@ def test_npz_and_plain_table(cli, tmp_path):
 
 
 def test_stan_and_arviz(cli):
-    few = cli("evidence", "--chain", shared("data/chains/bernoulli_output_1.csv"), "--json", "--normalized")
+    few = cli("evidence", "--chain", public("data/chains/bernoulli_output_1.csv"), "--json", "--normalized")
     assert (few.status, few.runs[0]["verdict"], few.runs[0]["ln_z"]) == (3, "refused", None)
     assert "10 draws" in few.runs[0]["warnings"][0]
     for name, count in (("logistic_output_1.csv", 2), ("centered_eight.nc", 10)):
         for vouched in ([], ["--normalized"]):
-            [run] = cli("evidence", "--chain", shared(f"data/chains/{name}"), "--json", *vouched).runs
+            [run] = cli("evidence", "--chain", public(f"data/chains/{name}"), "--json", *vouched).runs
             assert run["verdict"] == "doubtful" and len(run["parameters"]) == count
 
 

@@ -8,7 +8,8 @@ import ashwood
 import problems
 from ashwood_algorithms.evidence import harmonic
 from ashwood_plugins.examples import BAD_FLOW
-from support import PINES, POLYNOMIAL, assert_same, known, python, shared
+from references import known
+from support import PINES, POLYNOMIAL, assert_same, python
 
 RADIATA, LN_Z = problems.radiata("density"), -310.128286
 QUICK = (
@@ -18,7 +19,6 @@ QUICK = (
 
 
 def estimate(name, estimator="auto", **options):
-    shared("reference/evidence")
     problem = problems.problem(name)
     result = ashwood.evidence(problem.text, problem.data, estimator, **options)
     return result, abs(result.ln_z - problem.ln_z), np.hypot(result.ln_z_error, problem.error)
@@ -53,7 +53,7 @@ def test_what_is_far_off_is_not_reliable(name, estimator):
 
 
 def test_harmonic_mean_formulas():
-    case, found = known("reference/evidence/estimator_case.json"), []
+    case, found = known("estimator_case.json"), []
     for model in (case["model_1"], case["model_2"]):
         ratios = [np.subtract(chain["ln_phi"], chain["ln_posterior"]) for chain in model["chains"]]
         chain = np.repeat(np.arange(len(ratios)), list(map(len, ratios)))
@@ -100,7 +100,7 @@ def test_an_extended_chain_equals_one_long_run(tmp_path):
         RADIATA, PINES, steps=300, seed=3, earlier=ashwood.open_session(tmp_path / "s.h5").runs[0]
     )
     long = ashwood.evidence(RADIATA, PINES, steps=300, seed=3)
-    assert_same(extended.run.evidence.chain, long.run.evidence.chain)
+    assert_same(extended.run.result.chain, long.run.result.chain)
     assert extended.ln_z == long.ln_z
 
 

@@ -10,7 +10,8 @@ from ashwood.models import templates
 from ashwood.models.binding import bind
 from ashwood.models.compiled import CompiledModel
 from ashwood.models.preview import preview
-from support import POLYNOMIAL, shared
+from ashwood.wording import sentences
+from support import POLYNOMIAL
 
 CONTINUOUS = {
     "Normal(mean=1, sd=2)": stats.norm(1, 2),
@@ -62,7 +63,6 @@ def test_prior_is_normalised_and_matches_scipy(text):
 
 @pytest.mark.parametrize("name", problems.TEXTS)
 def test_reference_check_point(name):
-    shared("reference/evidence")
     problem = problems.problem(name)
     model = CompiledModel(bind(problem.text, None if problem.data is None else as_table(problem.data)))
     theta, free = np.array(problem.check["theta"]), np.zeros((1, len(model.names)))
@@ -134,7 +134,7 @@ def test_slips_are_errors(text, cause):
 
 
 def test_an_undefined_region_is_described():
-    [warning] = preview("a ~ Uniform(-1, 3)\ny ~ Normal(sqrt(a), 1)", TABLE).warnings
+    [warning] = sentences(preview("a ~ Uniform(-1, 3)\ny ~ Normal(sqrt(a), 1)", TABLE).warnings)
     assert "Line 2" in warning and "where a lies between -0.9" in warning
     assert float(warning.split("over ")[1].split("%")[0]) == pytest.approx(25, abs=4)
 

@@ -25,8 +25,9 @@ def install(folders, target, monkeypatch):
     monkeypatch.setenv("PYTHONPATH", os.fspath(target))
 
 
-def tutorial():
-    return re.search(r"```python\n(.*?)```", (ROOT / "docs" / "plugins.md").read_text("utf-8"), re.DOTALL)[1]
+def tutorial(number=0):
+    """The manual's solver, or its sampler."""
+    return re.findall(r"```python\n(.*?)```", (ROOT / "docs" / "plugins.md").read_text("utf-8"), re.DOTALL)[number]
 
 
 def solver(body, name="theirs"):

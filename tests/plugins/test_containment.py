@@ -7,13 +7,11 @@ import psutil
 import pytest
 
 import ashwood
-from ashwood.engine import isolation
-from ashwood.engine.jobs import Job
-from ashwood.engine.registry import Registry, set_disabled
+from ashwood.engine.registry import isolation
+from ashwood.engine.registry.plugins import Registry, set_disabled
 from ashwood.library.tables import as_table
-from ashwood.records.requests import Request, Roles
 from plugins.installing import solver
-from support import DIABETES, frame, sparse_problem
+from support import DIABETES, frame, request_on, running, sparse_problem
 
 GOOD = solver("return Fit(np.zeros(data.X.shape[1]))", "good")
 
@@ -62,11 +60,7 @@ def test_a_bad_run_costs_only_itself(plugin_folder, cli, body, cause):
 )
 def test_stop_ends_the_process(plugin_folder, body):
     (plugin_folder / "theirs.py").write_text(solver(body))
-    job = Job(
-        Registry().find("solver", "theirs"),
-        Request("theirs", table="t", roles=Roles("y")),
-        ashwood.read_table(DIABETES),
-    )
+    job = running(*request_on(ashwood.read_table(DIABETES), "theirs"))
     steps = job.steps()
     while not job.recorder.revision:
         next(steps)
@@ -115,10 +109,10 @@ def test_plugins_that_fail_to_load_leave_the_others(plugin_folder, cli, monkeypa
 def test_reload_and_disable(plugin_folder):
     (plugin_folder / "mine.py").write_text(solver("pass", "first"))
     registry = Registry()
-    assert registry.offers("solver")[-1].id == "first"
+    assert registry.items("solver")[-1].id == "first"
     (plugin_folder / "mine.py").write_text(solver("pass", "other"))
     registry.reload()
-    assert registry.offers("solver")[-1].id == "other"
+    assert registry.items("solver")[-1].id == "other"
     set_disabled("mine", True)
     assert Registry().plugins()[-1].state == "disabled"
 
@@ -150,7 +144,7 @@ def test_named_values_are_saved_and_show_without_the_plugin(plugin_folder, cli, 
     (plugin_folder / "theirs.py").unlink()
     assert cli("show", tmp_path / "s.h5", "--json").runs == fitted
     assert fitted[0]["values"] == {"gap": 2.5} and fitted[0]["coefficients"][0]["sd"] is None
-    assert ashwood.open_session(tmp_path / "s.h5").runs[0].run.regression.curves["path"].x_label == "k"
+    assert ashwood.open_session(tmp_path / "s.h5").runs[0].run.result.curves["path"].x_label == "k"
 
 
 def test_a_third_party_reader(plugin_folder, cli, tmp_path):

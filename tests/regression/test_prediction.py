@@ -40,7 +40,7 @@ def test_one_row_from_the_command_line(table, cli, tmp_path):
 
 def test_each_fold_is_prepared_and_fitted_alone(table):
     table.loc[::7, "x1"] = np.nan
-    seen = ashwood.fit(table, "y", "mr-ash", covariates="site", cv=90).run.regression.observed
+    seen = ashwood.fit(table, "y", "mr-ash", covariates="site", cv=90).run.result.observed
     for row in (0, 1, 50):
         alone = ashwood.fit(table.drop(index=row), "y", "mr-ash", covariates="site")
         assert seen.held_out[row] == pytest.approx(alone.predict(table)[row])

@@ -1,12 +1,15 @@
 """The solvers against the numbers that R gave."""
 
+import json
+
 import numpy as np
 import pandas as pd
 import pytest
 
 import ashwood
-from ashwood_algorithms.regression import ash
-from support import known, shared, values
+from ashwood_algorithms.regression.teaching import ash
+from references import known, public, reference
+from support import values
 
 SOLVERS = {
     "mr_ash_parallel_ca": "parallel",
@@ -17,16 +20,14 @@ SOLVERS = {
 
 
 def notebook(dataset, solver, **options):
-    table = pd.read_csv(shared(f"reference/regression/{dataset}.csv"))
-    truth = dict(
-        zip(table.columns[1:], known("reference/regression/expected.json")["datasets"][dataset]["btrue"], strict=True)
-    )
+    table = pd.read_csv(reference("toy.csv" if dataset == "uncorrelated" else f"{dataset}.csv"))  # The same table.
+    truth = dict(zip(table.columns[1:], known("expected.json")["datasets"][dataset]["btrue"], strict=True))
     return ashwood.fit(table, "y", solver, intercept=False, standardize=False, sigma=1, truth=truth, **options)
 
 
 @pytest.mark.parametrize("index", range(13))
 def test_notebook_run(index):
-    run = known("reference/regression/expected.json")["runs"][index]
+    run = known("expected.json")["runs"][index]
     solver = SOLVERS[run["function"]]
     options = {"stop": "step", "start": run["init"].replace("btrue", "truth")}
     options |= {"rescale": run["rescale"]} if solver == "serial" else {}
@@ -74,14 +75,12 @@ def test_a_small_step_far_from_the_answer_is_stalled():
 def test_converged_means_the_ridge_solution(dataset, solver, options):
     result = notebook(dataset, solver, **options)
     assert result.status == "converged"
-    np.testing.assert_allclose(
-        values(result), known("reference/regression/expected.json")["datasets"][dataset]["ridge"], atol=2e-4
-    )
+    np.testing.assert_allclose(values(result), known("expected.json")["datasets"][dataset]["ridge"], atol=2e-4)
 
 
 @pytest.mark.parametrize("index", range(9))
 def test_ash(index):
-    case = known("reference/regression/ash_cases.json")["cases"][index]
+    case = known("ash_cases.json")["cases"][index]
     x, se, grid = np.array(case["betahat"]), np.array(case["sebetahat"], float), case["grid"]
     widths, bias = np.array(grid.get("b") or grid["sd"], float), ash.NULL_BIAS * (case["prior"] == "nullbiased")
     if case["fixg"]:
@@ -101,8 +100,8 @@ def test_ash(index):
 
 @pytest.mark.parametrize("index", range(4))
 def test_published_mr_ash(index):
-    case = known("reference/regression/mr_ash_cases.json")["cases"][index]
-    table = pd.read_csv(shared(f"reference/regression/{case['file']}"))
+    case = known("mr_ash_cases.json")["cases"][index]
+    table = pd.read_csv(reference(f"{case['file']}"))
     for sweeps, after in case["after"].items():
         result = ashwood.fit(table, "y", "mr-ash", published=True, max_iterations=int(sweeps))
         np.testing.assert_allclose(values(result), after["beta"], atol=1e-9)
@@ -114,8 +113,8 @@ def test_published_mr_ash(index):
 
 def test_auto_predicts_real_data_as_well_as_the_lasso():
     ratios = []
-    for dataset in known("data/regression_peers.json")["datasets"]:
-        table = pd.read_csv(shared(f"data/{dataset['file']}"))
+    for dataset in json.loads(public("data/regression_peers.json").read_bytes())["datasets"]:
+        table = pd.read_csv(public(f"data/{dataset['file']}"))
         test = np.arange(len(table)) % 5 == 4
         errors = ashwood.fit(table[~test], "y").predict(table[test]) - table.y[test]
         ratios.append(np.sqrt(np.mean(errors**2)) / dataset["split"]["lasso"]["test_rmse"])
@@ -124,6 +123,6 @@ def test_auto_predicts_real_data_as_well_as_the_lasso():
 
 
 def test_auto_follows_the_trend():
-    table = pd.read_csv(shared("reference/regression/trend.csv"))
-    truth = table.iloc[:, 1:] @ known("reference/regression/expected.json")["datasets"]["trend"]["btrue"]
+    table = pd.read_csv(reference("trend.csv"))
+    truth = table.iloc[:, 1:] @ known("expected.json")["datasets"]["trend"]["btrue"]
     assert np.sqrt(np.mean((ashwood.fit(table, "y").predict(table) - truth) ** 2)) < 0.3

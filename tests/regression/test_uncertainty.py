@@ -6,7 +6,8 @@ import pytest
 
 import ashwood
 from designs import calibration, response
-from support import shared, sparse_problem, values
+from references import public
+from support import sparse_problem, values
 
 
 def test_pure_noise_rarely_gives_a_confident_call():
@@ -18,7 +19,7 @@ def test_pure_noise_rarely_gives_a_confident_call():
 
 
 def test_credible_sets_cover_on_real_genotypes():
-    X, rng, covered = pd.read_csv(shared("data/n3finemapping.csv.gz")).to_numpy()[:, 1:], np.random.default_rng(0), []
+    X, rng, covered = pd.read_csv(public("data/n3finemapping.csv.gz")).to_numpy()[:, 1:], np.random.default_rng(0), []
     for effects in [1, 2, 3] * 25:
         y, b = response(X, effects, 0.2, rng)
         covered += [any(b[int(name[1:]) - 1] for name in members) for members in ashwood.fit(X, y).credible_sets]
@@ -37,7 +38,7 @@ def test_inclusion_probabilities_are_calibrated(n, p, effects, repeats):
 
 
 def test_dense_signal_has_no_inclusion_probabilities():
-    result = ashwood.fit(pd.read_csv(shared("data/eyedata.csv")), "y")
+    result = ashwood.fit(pd.read_csv(public("data/eyedata.csv")), "y")
     assert all(item.pip is None and item.lfsr is not None for item in result.coefficients)
     assert any("nclusion probabilities" in warning for warning in result.warnings)
 

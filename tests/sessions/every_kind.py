@@ -7,12 +7,11 @@ import pandas as pd
 
 import ashwood
 import problems
-from ashwood.engine.jobs import Job
-from ashwood.engine.registry import Registry
+from ashwood.api import Notice
 from ashwood.records.session import Runs
 from ashwood.sessions.reading import load_session
 from ashwood.sessions.writing import save_session
-from support import POLYNOMIAL, frame, sparse_problem
+from support import POLYNOMIAL, frame, running, sparse_problem
 
 
 def write(path):
@@ -30,10 +29,10 @@ def write(path):
         ashwood.evidence_from_chain(pd.DataFrame({"x": x, "lp": -sign * x**2 / 2}), normalized=True, save=path)
     session = load_session(path)
     first = next(iter(session.runs.values()))
-    job = Job(Registry().find("solver", "auto"), first.request, session.tables[first.request.table].table)
+    job = running(session, first.request)
     more = [
         job.stopped(),
-        replace(job.started, id="failed", status="failed", warnings=("It broke.",)),
+        replace(job.job.started, id="failed", status="failed", warnings=(Notice("failure", text="It broke."),)),
         replace(
             first,
             id="absent",

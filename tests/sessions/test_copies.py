@@ -14,18 +14,17 @@ from hypothesis import strategies as st
 
 import ashwood
 from ashwood.api import Table
-from ashwood.engine.jobs import Job
-from ashwood.engine.registry import Registry
 from ashwood.models import templates
 from ashwood.records.merging import merged
-from ashwood.records.requests import Roles
+from ashwood.records.problems import Roles
+from ashwood.records.results import EvidenceResult, RegressionResult
 from ashwood.records.session import Runs
 from ashwood.sessions.copies import public
 from ashwood.sessions.copies.categories import Use, scant_columns, shown_categories, use_of
 from ashwood.sessions.copies.evidence import plain_in_a_chain
 from ashwood.sessions.reading import load_session
 from ashwood.sessions.writing import save_session
-from support import DIABETES, assert_same, values
+from support import DIABETES, assert_same, running, values
 
 FORMAT_1 = Path(__file__).with_name("format-1.h5")
 SHORT = {"walkers": 64, "steps": 24}
@@ -123,8 +122,8 @@ def every_kind_of_run(table, rng, folder, cli):
     ashwood.evidence_from_chain(draws.assign(lp=-0.5 * (draws**2).sum(axis=1)), bounds={names[1]: (-9, 9)}, **options)
 
     session = load_session(path)
-    grouped = next(run for run in session.runs.values() if run.evidence)
-    job = Job(Registry().find("estimator", "bridge"), grouped.request, session.tables[grouped.request.table].table)
+    grouped = next(run for run in session.runs.values() if run.result_if(EvidenceResult))
+    job = running(session, grouped.request, afresh=True)
     for _ in (steps := job.steps()):
         if job.so_far().trace.walkers:
             steps.close()
@@ -136,17 +135,17 @@ def every_kind_of_run(table, rng, folder, cli):
 
 def private_numbers(session):
     for run in session.runs.values():
-        if (result := run.regression) and (seen := result.observed):
+        if (result := run.result_if(RegressionResult)) and (seen := result.observed):
             yield from (seen.fitted, seen.observed - seen.fitted)
             if seen.held_out is not None:
                 yield from (seen.held_out, (seen.held_out - seen.observed) ** 2, result.cross_validation.squared_errors)
             yield result.mean[["Q" in name or name == "dose" for name in result.names]]
             yield result.covariate_mean[["Q" in name or name == "dose" for name in result.adjustment.covariates.names]]
             yield result.prediction.values if result.prediction else []
-        elif run.evidence and run.evidence.summary is not None:
-            hidden = [bool(re.match(r"(theta|e|b)\[|.*Q", name)) for name in run.evidence.names]
-            yield from (run.evidence.summary[hidden].ravel(), run.evidence.posterior[:, hidden].ravel())
-            yield run.evidence.predictive.band.ravel() if run.evidence.predictive else []
+        elif run.result_if(EvidenceResult) and run.result.summary is not None:
+            hidden = [bool(re.match(r"(theta|e|b)\[|.*Q", name)) for name in run.result.names]
+            yield from (run.result.summary[hidden].ravel(), run.result.posterior[:, hidden].ravel())
+            yield run.result.predictive.band.ravel() if run.result.predictive else []
 
 
 def everything_in(path):
@@ -188,12 +187,12 @@ def test_no_marker_reaches_the_copy(tmp_path, plugin_folder, cli, seed):
 
     copy = load_session(tmp_path / "copy.h5")
     assert [run.name for run in whole.runs.values() if run.id not in copy.runs] == ["bad: auto", "dose: auto"]
-    grouped, crossed, *_ = (run for run in copy.runs.values() if run.evidence)
-    assert grouped.evidence.names == ("mu", "tau", "spread (sd) of theta")
-    assert crossed.evidence.names == ("mu", "tau", "a[north]", "a[south]", "spread (sd) of e")
-    effects = whole.runs[grouped.id].evidence.posterior[:, 2:]
-    assert grouped.evidence.summary[2, 0] == pytest.approx(effects.std(axis=1, ddof=1).mean())
-    assert all(run.evidence.ln_z == whole.runs[run.id].evidence.ln_z for run in (grouped, crossed))
+    grouped, crossed, *_ = (run for run in copy.runs.values() if run.result_if(EvidenceResult))
+    assert grouped.result.names == ("mu", "tau", "spread (sd) of theta")
+    assert crossed.result.names == ("mu", "tau", "a[north]", "a[south]", "spread (sd) of e")
+    effects = whole.runs[grouped.id].result.posterior[:, 2:]
+    assert grouped.result.summary[2, 0] == pytest.approx(effects.std(axis=1, ddof=1).mean())
+    assert all(run.result.ln_z == whole.runs[run.id].result.ln_z for run in (grouped, crossed))
     assert cli("show", tmp_path / "copy.h5").status == 0
     assert cli("share", tmp_path / "copy.h5", "--output", tmp_path / "again.h5").status == 0
     assert [run.record for run in ashwood.open_session(tmp_path / "again.h5").runs][-3:] == [
@@ -311,7 +310,7 @@ def test_two_categories_that_differ_in_one_row_leave_no_trace(tmp_path):
     ashwood.fit(table, "y", predictors="x", covariates="arm,received", save=tmp_path / "s.h5")
     assert "categories of" not in ashwood.share(tmp_path / "s.h5", tmp_path / "copy.h5")
     [copy] = shared(tmp_path)
-    assert not copy.covariates and not copy.values and not copy.run.regression.adjustment.hidden_variance
+    assert not copy.covariates and not copy.values and not copy.run.result.adjustment.hidden_variance
 
 
 def test_a_model_that_treats_one_row_or_person_apart_keeps_no_parameter(tmp_path):
@@ -335,7 +334,7 @@ def test_two_fits_that_differ_by_a_row_do_not_give_it_away(tmp_path):
     table = pd.read_csv(DIABETES)
     whole = [ashwood.fit(rows, "y", covariates="sex", save=tmp_path / "s.h5") for rows in (table, table[1:])]
     for runs, is_given_away in ((whole, True), (copies := shared(tmp_path), False)):
-        all_rows, others = (run.run.regression.adjustment.x_means for run in runs)
+        all_rows, others = (run.run.result.adjustment.x_means for run in runs)
         misses = np.abs(442 * all_rows - 441 * others - table.drop(columns=["y", "sex"]).iloc[0])
         assert (misses < 1e-6).all() if is_given_away else (misses > 1e-3).all()
     np.testing.assert_allclose(copies[0].predict(table), whole[0].predict(table))
@@ -348,7 +347,7 @@ def test_a_batch_with_one_trait_missing_does_not_give_that_persons_genotypes(tmp
     second[7] = np.nan
     whole = [ashwood.fit(X, y, "mr-ash", save=tmp_path / "s.h5") for y in (first, second)]
     for runs, is_given_away in ((whole, True), (shared(tmp_path), False)):
-        fits = [run.run.regression for run in runs]
+        fits = [run.run.result for run in runs]
         sums = [fit.adjustment.rows * fit.adjustment.x_means for fit in fits]
         squares = [fit.scales**2 * fit.adjustment.rows * fit.rmse**2 / (1 - fit.variance_explained) for fit in fits]
         for found, truth in ((sums, X[7]), (squares, (X[7] - X.mean(axis=0)) ** 2)):

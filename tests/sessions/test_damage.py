@@ -73,7 +73,7 @@ def test_an_edited_session_is_shown_or_gets_one_message(tmp_path, cli, format):
 
 def flip_a_bit_of(path, run):
     content = bytearray(path.read_bytes())
-    content[content.index(run.regression.mean.tobytes())] ^= 1
+    content[content.index(run.result.mean.tobytes())] ^= 1
     path.write_bytes(content)
 
 
@@ -84,8 +84,8 @@ def test_one_damaged_run_does_not_cost_the_others(tmp_path, cli):
     with SessionFile(tmp_path / "s.h5", forgiving=True) as file:
         session = file.session()
         damaged, whole = session.runs.values()
-        assert damaged.status == "failed" and "damaged" in damaged.warnings[0]
-        assert_same(whole.regression, runs[1].regression)
+        assert damaged.status == "failed" and "damaged" in damaged.warnings[0].text
+        assert_same(whole.result, runs[1].result)
         save_session(session, tmp_path / "other.h5")
         assert_same(load_session(tmp_path / "other.h5").runs, session.runs)
 
@@ -117,6 +117,6 @@ def test_adding_to_a_damaged_session_loses_nothing_more(tmp_path):
             with SessionFile(path) as file:
                 runs = file.session().runs
                 assert list(runs) == [run.id, added.id]
-                assert_same(runs[added.id].regression, added.regression)
+                assert_same(runs[added.id].result, added.result)
         assert [each.name for each in tmp_path.iterdir()] == ["s.h5"]
     assert refused > 10

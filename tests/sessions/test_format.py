@@ -1,5 +1,6 @@
 import dataclasses
 import hashlib
+import json
 import re
 import shutil
 import types
@@ -13,15 +14,19 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 import ashwood
-from ashwood.api import ImportSettings, InputError, Table
-from ashwood.engine.methods import options_of
-from ashwood.engine.options import settled
-from ashwood.engine.registry import Registry
+from ashwood.api import ImportSettings, InputError, Notice, Table
+from ashwood.engine.registry.plugins import Registry
+from ashwood.engine.running.methods import options_of
+from ashwood.records.options import with_defaults
+from ashwood.records.results import EvidenceResult
 from ashwood.records.session import DataSet, Run, Runs, Session, Tables
 from ashwood.sessions import packing
+from ashwood.sessions.copies.messages import screened_warnings
 from ashwood.sessions.copies.session import without_data
+from ashwood.sessions.format_1_warnings import migrated_warning
 from ashwood.sessions.reading import load_session
 from ashwood.sessions.writing import save_session
+from ashwood.wording import sentences
 from sessions import every_kind
 from support import DIABETES, ROOT, assert_same, values
 
@@ -47,8 +52,37 @@ def test_format_1_opens_whole():
     fit, line, theirs = session.runs[0], session.runs[2], session.runs[-1]
     assert fit.predict(session.tables["table"].head(2)) == pytest.approx(fit.predictions)
     assert (fit.seed, fit.cross_validation.folds, fit.covariates[0].name) == (4, 3, "site=b")
-    assert line.ln_z == pytest.approx(-61.61, abs=0.02) and line.run.evidence.chain.points.shape == (40, 8, 2)
+    assert line.ln_z == pytest.approx(-61.61, abs=0.02) and line.run.result.chain.points.shape == (40, 8, 2)
     assert (theirs.plugin, theirs.notes, session.notes) == ("their-plugin", "Try again ✓", "Größe")
+
+
+def test_format_1_keeps_the_words_of_its_warnings():
+    with h5py.File(FORMAT_1) as file:
+        stored = [run["warnings"] for run in json.loads(file["session"][()].tobytes())["runs"].values()]
+    session = load_session(FORMAT_1)
+    assert [[warning.text for warning in run.warnings] for run in session.runs.values()] == stored
+    shared = [sentences(run.warnings) for run in without_data(session).session.runs.values()]
+    assert "Some columns of text were not predictors." in shared[1] and shared[2] == stored[2] != []
+
+
+@pytest.mark.parametrize(
+    ("text", "shared"),
+    [
+        ("Left out 1,200 rows with a missing response: rows 1, 2 and 1,198 more.", "Left out 1,200 rows with"),
+        ("Filled 3 missing covariate value(s) with the column's mean, in Ann.", "Filled 3 missing covariate"),
+        (
+            "The first table's rows 1, 2 (2 in all) had no match and were left out. Their IDs: Ann.",
+            "2 row(s) of the first",
+        ),
+        ("The residuals are 1.2e+02 times the stated errors, so Ann.", "The residuals are 1.2e+02 times"),
+        ("Line 2 is undefined (NaN) over 24.5% of the prior, where Ann lies", "Line 2 is undefined (NaN) over 24.5%"),
+        ("Ann", "This copy withholds 1"),
+    ],
+)
+def test_format_1_warnings_in_a_copy(text, shared):
+    run = next(iter(load_session(FORMAT_1).runs.values()))
+    [found] = sentences(screened_warnings(dataclasses.replace(run, warnings=(Notice(**migrated_warning(text, [])),))))
+    assert found.startswith(shared) and "Ann" not in found
 
 
 def test_format_1_takes_new_runs(tmp_path, cli):
@@ -88,9 +122,12 @@ def arbitrary(hint, rng):
             ("a", "<b>", "=c", "t/\0"), blocks, np.array([1, 0, 2, 3]), levels, settings=arbitrary(ImportSettings, rng)
         )
     if dataclasses.is_dataclass(hint):
-        return hint(**{name: arbitrary(kind, rng) for name, kind in typing.get_type_hints(hint).items()})
+        hints = typing.get_type_hints(hint)
+        return hint(**{field.name: arbitrary(hints[field.name], rng) for field in dataclasses.fields(hint)})
     if origin in (typing.Union, types.UnionType):
-        return None if rng.random() < 0.2 else arbitrary(arguments[0], rng)
+        kinds = [kind for kind in arguments if kind is not types.NoneType]
+        is_absent = types.NoneType in arguments and rng.random() < 0.2
+        return None if is_absent else arbitrary(kinds[rng.integers(len(kinds))], rng)
     if origin is typing.Literal:
         return arguments[rng.integers(len(arguments))]
     if origin is tuple:
@@ -127,16 +164,16 @@ def test_every_option_off_its_default_round_trips(tmp_path):
     def other(option):
         if option.kind in ("bool", "choice"):
             return next(value for value in option.choices or (True, False) if value != option.default)
-        return {"ints": (3, 5), "float": 0.123456789012345}.get(option.kind) or int(option.minimum or 0) + 1025 % (
-            (option.maximum or 2000) - 9
-        )
+        return {"str": "other", "ints": (3, 5), "float": 0.123456789012345}.get(option.kind) or int(
+            option.minimum or 0
+        ) + 1025 % ((option.maximum or 2000) - 9)
 
     base, registry, runs = next(iter(load_session(FORMAT_1).runs.values())), Registry(), {}
-    for offer in (*registry.offers("solver"), *registry.offers("estimator")):
-        options = options_of(offer, True)
-        chosen = settled(options, {option.name: other(option) for option in options}, offer.id)
+    for item in (*registry.items("solver"), *registry.items("estimator")):
+        options = options_of(item, registry.find("sampler", "emcee") if "chain" in item.needs else None)
+        chosen = with_defaults(options, {option.name: other(option) for option in options}, item.id)
         assert all(chosen[option.name] != option.default for option in options)
-        key = offer.kind + offer.id
+        key = item.kind + item.id
         runs[key] = dataclasses.replace(base, id=key, request=dataclasses.replace(base.request, options=chosen))
     save_session(Session(runs=Runs(runs.values())), tmp_path / "s.h5")
     for key, run in load_session(tmp_path / "s.h5").runs.items():
@@ -164,8 +201,8 @@ def test_a_copy_without_the_data(tmp_path):
     session = load_session(FORMAT_1)
     save_session(without_data(session).session, tmp_path / "bare.h5")
     content, first = (tmp_path / "bare.h5").read_bytes(), next(iter(session.runs.values()))
-    table, seen = session.tables[first.request.table].table, first.regression.observed
-    curve = next(run.evidence.predictive for run in session.runs.values() if run.evidence)
+    table, seen = session.tables[first.problem.table].table, first.result.observed
+    curve = next(run.result.predictive for run in session.runs.values() if run.result_if(EvidenceResult))
     for secret in (*table.numbers("y"), *table.numbers("x1"), *seen.fitted, *seen.held_out, *curve.y):
         assert np.float64(secret).tobytes() not in content and repr(float(secret)).encode() not in content
     assert b'"p17"' not in content
@@ -179,9 +216,7 @@ def test_run_again(tmp_path, cli):
     first = next(iter(session.runs.values()))
     agreed = cli("show", FORMAT_1, "--again", first.id)
     assert agreed.status == 0 and "This repeat agrees" in agreed.out
-    altered = dataclasses.replace(
-        first, regression=dataclasses.replace(first.regression, mean=first.regression.mean * 1.1)
-    )
+    altered = dataclasses.replace(first, result=dataclasses.replace(first.result, mean=first.result.mean * 1.1))
     save_session(dataclasses.replace(session, runs=Runs([altered])), tmp_path / "s.h5")
     assert "does not agree" in cli("show", tmp_path / "s.h5", "--again", first.id).out
     cli("show", FORMAT_1, "--again", "theirs").refused("their-plugin")

@@ -8,8 +8,8 @@ import pytest
 
 import ashwood
 from ashwood.records.merging import joined_notes
+from ashwood.records.problems import ModelProblem, Roles, model_of
 from ashwood.records.reconciling import lacked_work, reconciled
-from ashwood.records.requests import Roles
 from ashwood.records.results import Prediction
 from ashwood.records.session import Runs, Session, Tables, with_name
 from ashwood.sessions.reading import SessionFile, load_session
@@ -27,7 +27,7 @@ def test_both_sides_keep_their_changes():
     theirs = replace(base, runs=base.runs.only(set(base.runs) - {d.id}) | Runs(changed), notes="Theirs")
     both = reconciled(replace(ours, tables=base.tables.only([])), theirs, base, follows_base=True)
     assert set(both.runs) == {*base.runs, "new"} - {c.id}
-    assert set(both.tables) == {run.request.table for run in both.runs.values()} - {""}
+    assert set(both.tables) == {run.problem.table for run in both.runs.values()} - {""}
     assert (both.runs[a.id].name, both.runs[b.id].notes, both.notes) == ("theirs", "theirs", "Ours\n\nTheirs")
 
 
@@ -107,30 +107,30 @@ def test_edits_of_different_things_give_what_one_editor_would_have(seed, monkeyp
 
 def test_runs_and_odds_follow_their_text_when_a_model_becomes_two():
     base = load_session(FORMAT_1)
-    run = next(run for run in base.runs.values() if run.request.model)
+    run = next(run for run in base.runs.values() if model_of(run.problem))
 
     def with_text(text, odds):
-        model = replace(run.request.model, text=text)
-        runs = base.runs | Runs([replace(run, id=text, request=replace(run.request, model=model))])
+        model = replace(run.problem.model, text=text)
+        runs = base.runs | Runs([replace(run, id=text, request=replace(run.request, problem=ModelProblem(model)))])
         return replace(base, models=base.models | {model.id: model}, runs=runs, prior_odds={model.id: odds})
 
     both = reconciled(with_text("ours", 2.0), with_text("theirs", 9.0), base, follows_base=True)
     for text, odds in (("ours", 2.0), ("theirs", 9.0)):
-        model = both.runs[text].request.model
+        model = both.runs[text].problem.model
         assert (both.models[model.id].text, both.prior_odds[model.id]) == (text, odds)
 
 
 @pytest.mark.parametrize("seed", range(40))
 def test_runs_and_odds_stay_with_their_text_through_any_number_of_merges(seed):
     file, rng = load_session(FORMAT_1), np.random.default_rng(seed)
-    run = next(run for run in file.runs.values() if run.request.model)
-    file = replace(file, models={run.request.model.id: run.request.model}, runs=Runs(), prior_odds={})
-    windows, bases, odds_of = [file] * 3, [file] * 3, {run.request.model.text: None}
+    run = next(run for run in file.runs.values() if model_of(run.problem))
+    file = replace(file, models={run.problem.model.id: run.problem.model}, runs=Runs(), prior_odds={})
+    windows, bases, odds_of = [file] * 3, [file] * 3, {run.problem.model.text: None}
     for step in range(40):
         own = windows[place := rng.integers(3)]
         if rng.random() < 0.4:
             model = replace(own.models[rng.choice(list(own.models))], text=f"text {step}")
-            made = Runs([replace(run, id=str(step), request=replace(run.request, model=model))])
+            made = Runs([replace(run, id=str(step), request=replace(run.request, problem=ModelProblem(model)))])
             odds_of[model.text] = float(step + 2)
             odds = own.prior_odds | {model.id: odds_of[model.text]}
             windows[place] = replace(own, models=own.models | {model.id: model}, runs=own.runs | made, prior_odds=odds)
@@ -139,7 +139,7 @@ def test_runs_and_odds_stay_with_their_text_through_any_number_of_merges(seed):
         ids = {model.text: key for key, model in file.models.items()}
         assert len(ids) == len(file.models) == len({model.name for model in file.models.values()})
         assert all(file.prior_odds.get(key) == odds_of[text] for text, key in ids.items())
-        for model in (made.request.model for made in file.runs.values()):
+        for model in (made.problem.model for made in file.runs.values()):
             assert ids.get(model.text, model.id) == model.id
 
 

@@ -8,7 +8,7 @@ import time
 
 import pytest
 
-from ashwood.storage.atomic import locked
+from ashwood.system.atomic import locked
 from support import DIABETES, python
 
 pytestmark = pytest.mark.skipif(sys.platform == "win32", reason="They need POSIX signals.")
@@ -17,8 +17,9 @@ pytestmark = pytest.mark.skipif(sys.platform == "win32", reason="They need POSIX
 SIGNALLED_SAVES = """
 import json, os, shutil, signal, sys, time, numpy as np
 from pathlib import Path
-from ashwood import signals
+from ashwood.system import signals
 from ashwood.api import Table
+from ashwood.records.problems import RegressionProblem, Roles
 from ashwood.records.requests import Request
 from ashwood.records.session import DataSet, Run, Runs, Session, Tables
 from ashwood.sessions.reading import load_session
@@ -26,7 +27,8 @@ from ashwood.sessions.writing import add_to_file
 
 def session(key):
     table = Table(tuple(map(str, range(20))), (np.full((10_000, 20), float(key)),), np.arange(20))
-    runs = [Run(f"{key}-{index}", "run", Request("auto", table=key), "stopped") for index in range(5)]
+    request = Request(RegressionProblem(key, Roles()), "auto")
+    runs = [Run(f"{key}-{index}", "run", request, "stopped") for index in range(5)]
     return Session(Tables([DataSet(key, key, table)]), runs=Runs(runs))
 
 def save_in_a_child(as_command):
@@ -126,7 +128,7 @@ def test_a_program_with_its_own_handler_finishes_the_save(tmp_path):
     code = """
 import os, signal, sys
 from pathlib import Path
-from ashwood.storage.atomic import replacing
+from ashwood.system.atomic import replacing
 path = Path(sys.argv[1])
 signal.signal(signal.SIGTERM, lambda *_: print("asked to stop after", path.read_text()))
 with replacing(path) as draft:

@@ -12,13 +12,13 @@ import numpy as np
 import pytest
 
 import ashwood
-from ashwood import signals
 from ashwood.api import Curve, InputError
 from ashwood.records.session import Runs, Session, Trace
 from ashwood.sessions import writing
 from ashwood.sessions.reading import SessionFile, load_session
 from ashwood.sessions.writing import ChangedOnDiskError, save_session, save_to_target
-from ashwood.storage.atomic import Target, locked
+from ashwood.system import signals
+from ashwood.system.atomic import Target, locked
 from support import DIABETES, assert_same, frame, sparse_problem
 
 FORMAT_1 = Path(__file__).with_name("format-1.h5")
@@ -34,7 +34,7 @@ def test_adding_a_run_reads_no_other(tmp_path, monkeypatch):
         added = ashwood.fit(table, "y", save=tmp_path / "s.h5").run
     new = load_session(tmp_path / "s.h5")
     assert list(new.runs) == [*old.runs, added.id] and list(new.tables) == list(old.tables)
-    assert read == [new.runs[added.id].request.table]
+    assert read == [new.runs[added.id].problem.table]
 
 
 @pytest.mark.parametrize("rows", [50, 5000])
@@ -58,7 +58,7 @@ def test_an_outline_is_the_item_without_its_table_or_results(tmp_path):
         for key, data in whole.tables.items():
             assert_same(listed.tables.outline(key), replace(data, table=None, truth=None))
         for key, run in whole.runs.items():
-            assert_same(listed.runs.outline(key), replace(run, trace=Trace(), regression=None, evidence=None))
+            assert_same(listed.runs.outline(key), replace(run, trace=Trace(), result=None))
 
 
 def test_a_file_grows_only_by_what_is_added(tmp_path):
@@ -82,9 +82,7 @@ def test_nothing_deleted_stays_in_the_bytes(tmp_path):
     save_to_target(
         Session(session.tables.only(list(session.tables)[:1]), runs=session.runs.only(list(session.runs)[:1])), target
     )
-    assert all(
-        values.tobytes() not in target.path.read_bytes() for values in (table.y.to_numpy(), secret.regression.mean)
-    )
+    assert all(values.tobytes() not in target.path.read_bytes() for values in (table.y.to_numpy(), secret.result.mean))
 
 
 def test_edits_amend_a_large_file_and_leave_no_trace(tmp_path, monkeypatch):
@@ -95,11 +93,11 @@ def test_edits_amend_a_large_file_and_leave_no_trace(tmp_path, monkeypatch):
 
     def marked(key):
         curves = {"own": Curve(shared, rng.normal(size=10_000))}
-        result = replace(base.regression, mean=rng.normal(size=10), curves=curves)
-        return replace(base, id=key, name=f"name{rng.integers(10**12)}", regression=result)
+        result = replace(base.result, mean=rng.normal(size=10), curves=curves)
+        return replace(base, id=key, name=f"name{rng.integers(10**12)}", result=result)
 
     def markers(run):
-        return run.name.encode(), run.regression.mean.tobytes(), run.regression.curves["own"].y[-99:].tobytes()
+        return run.name.encode(), run.result.mean.tobytes(), run.result.curves["own"].y[-99:].tobytes()
 
     session, target = replace(load_session(path), runs=Runs(marked(str(n)) for n in range(60))), Target(tmp_path / "t")
     save_to_target(session, target)
@@ -125,7 +123,7 @@ def test_a_draft_that_is_wrong_never_takes_the_files_place(tmp_path, monkeypatch
             writing, "write_array", lambda group, name, array, _: group.create_dataset(name, array.shape, array.dtype)
         )
     else:
-        run = replace(run, regression=replace(run.regression, sd=np.zeros(1)))
+        run = replace(run, result=replace(run.result, sd=np.zeros(1)))
     with pytest.raises(InputError, match="Nothing was changed"):
         save_session(replace(session, runs=Runs([run])), tmp_path / "s.h5")
     assert [path.read_bytes() for path in tmp_path.iterdir()] == [before]

@@ -7,10 +7,10 @@ import pandas as pd
 import pytest
 
 import ashwood
-from ashwood.records.names import as_ranges, select_columns
-from ashwood.storage import delimited
+from ashwood.tables import delimited
+from ashwood.tables.names import as_ranges, select_columns
 from ashwood.views import exports
-from ashwood.views.sheets import Sheet
+from ashwood.views.sheets import Heading, Sheet
 from support import frame, sparse_problem, values
 
 ROWS = "".join(f"{i},{i * i % 7},{i % 3}.5\n" for i in range(20))
@@ -36,7 +36,7 @@ FAULTS = {
 @pytest.mark.parametrize("name", FAULTS)
 def test_one_clear_message(name, as_if_large, tmp_path, cli, monkeypatch):
     if as_if_large:
-        monkeypatch.setattr(delimited, "PIECE_BYTES", 5)
+        monkeypatch.setattr(delimited, "CHUNK_BYTES", 5)
     (tmp_path / name).write_bytes(FAULTS[name][0])
     cli("fit", tmp_path / name, "--response", "y").refused(FAULTS[name][1])
 
@@ -80,9 +80,8 @@ def test_names_ranges_and_patterns():
 
 
 def test_names_stay_text_in_exports():
-    sheet = Sheet(
-        "t", {"Name": ["=1+1", "<b>x</b>", r"\input{a}_%|"], "Mean": np.array([-1.5, np.nan, 2])}, warnings=("@care",)
-    )
+    names, means = ["=1+1", "<b>x</b>", r"\input{a}_%|"], np.array([-1.5, np.nan, 2])
+    sheet = Sheet("t", "t", {Heading("Name"): names, Heading("Mean"): means}, warnings=("@care",))
     assert exports.to_csv(sheet).splitlines()[1] == "'=1+1,-1.5,'@care"
     assert "&lt;b&gt;x&lt;/b&gt;" in exports.to_html(sheet)
     assert r"\<b\>x\</b\>" in exports.to_markdown(sheet)

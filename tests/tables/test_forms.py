@@ -11,9 +11,9 @@ from hypothesis import strategies as st
 
 import ashwood
 from ashwood.api import ImportSettings
-from ashwood.storage import delimited
-from ashwood.storage.building import to_frame
-from ashwood.storage.reader import Reading
+from ashwood.tables import delimited
+from ashwood.tables.building import to_frame
+from ashwood.tables.reader import HostTableReader
 from support import values
 
 rng = np.random.default_rng(0)
@@ -102,7 +102,7 @@ def write(folder, name, content):
 @pytest.mark.parametrize("name", FORMS)
 def test_regression_table(name, as_if_large, tmp_path, cli, monkeypatch):
     if as_if_large:
-        monkeypatch.setattr(delimited, "PIECE_BYTES", 200)
+        monkeypatch.setattr(delimited, "CHUNK_BYTES", 200)
     [run] = cli("fit", write(tmp_path, name, FORMS[name](REGRESSION)), "--response", " Y", "--json").runs
     assert [item["name"] for item in run["coefficients"]] == ["Größe", "dose", "share"]
     np.testing.assert_allclose(values(run), values(ashwood.fit(REGRESSION, "y")), rtol=1e-9)
@@ -155,9 +155,11 @@ def test_random_tables_in_random_dialects(
     table = pd.DataFrame({f"Maß {j}": kinds[rng.integers(4) if j else 0]() for j in range(count)})
     content = text(table, sep=separator, decimal=decimal, lineterminator=ending, na_rep=missing, quoting=quoting)
     with pytest.MonkeyPatch.context() as patch:
-        patch.setattr(delimited, "PIECE_BYTES", piece)
-        patch.setattr(delimited, "ROWS_IN_A_WIDE_PIECE", 1)
-        found = to_frame(Reading().text(((title + ending) * bool(title) + content).encode(encoding), ImportSettings()))
+        patch.setattr(delimited, "CHUNK_BYTES", piece)
+        patch.setattr(delimited, "ROWS_IN_A_WIDE_CHUNK", 1)
+        found = to_frame(
+            HostTableReader().text(((title + ending) * bool(title) + content).encode(encoding), ImportSettings())
+        )
     assert list(found) == list(table)
     for name in table:
         np.testing.assert_array_equal(np.asarray(found[name]), np.asarray(table[name]))

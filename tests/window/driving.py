@@ -4,18 +4,27 @@ from PySide6.QtCore import QMimeData, QPointF, Qt, QUrl
 from PySide6.QtGui import QDropEvent
 from PySide6.QtWidgets import QDialog
 
+from ashwood_gui.menus import Menus
+
 LEFT, NO_KEY = Qt.MouseButton.LeftButton, Qt.KeyboardModifier.NoModifier
 
 
 class Driver:
     def __init__(self, qtbot, window, answers, questions):
-        self.qtbot, self.window, self.hub, self.answers, self.questions = qtbot, window, window.hub, answers, questions
-        with qtbot.waitSignal(self.hub.plugins_changed, timeout=60_000):
+        self.qtbot, self.window, self.state, self.answers, self.questions = (
+            qtbot,
+            window,
+            window.state,
+            answers,
+            questions,
+        )
+        self.menus = window.findChild(Menus)
+        with qtbot.waitSignal(self.state.plugins_changed, timeout=60_000):
             pass
 
     @property
     def runs(self):
-        return list(self.hub.session.runs.values())
+        return list(self.state.session.runs.values())
 
     @property
     def message(self):
@@ -29,7 +38,7 @@ class Driver:
         self.qtbot.waitUntil(lambda: bool(condition()), timeout=120_000)
 
     def wait(self):
-        self.until(lambda: self.hub.tasks.idle)
+        self.until(lambda: self.state.tasks.idle)
 
     def click(self, widget):
         assert widget.isVisible() and widget.isEnabled()
@@ -37,8 +46,8 @@ class Driver:
 
     def menu(self, name, *answers):
         self.answers += answers
-        assert self.window.menus.actions[name].isEnabled()
-        self.window.menus.actions[name].trigger()
+        assert self.menus.actions[name].isEnabled()
+        self.menus.actions[name].trigger()
         self.wait()
 
     def drop(self, *paths):

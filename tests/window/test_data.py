@@ -7,7 +7,8 @@ from PySide6.QtWidgets import QLabel
 
 import ashwood
 from ashwood.library import results
-from support import DIABETES, POLYNOMIAL, frame, shared, sparse_problem, values
+from references import public
+from support import DIABETES, POLYNOMIAL, cells, frame, sparse_problem, values
 from tables.test_faults import FAULTS
 
 
@@ -31,11 +32,11 @@ def test_roles_by_click_range_and_pattern(user):
 
 def test_bad_files_leave_the_session_as_it_was(user, tmp_path):
     user.drop(DIABETES)
-    session = user.hub.session
+    session = user.state.session
     for name in ("empty.csv", "header.csv", "short row.csv", "picture.csv", "one row.csv", "damaged.xlsx"):
         (tmp_path / name).write_bytes(FAULTS[name][0])
         user.drop(tmp_path / name)
-        assert FAULTS[name][1] in user.message and user.hub.session is session
+        assert FAULTS[name][1] in user.message and user.state.session is session
 
 
 def test_an_ambiguous_file_is_settled_in_the_preview(user, tmp_path):
@@ -46,7 +47,7 @@ def test_an_ambiguous_file_is_settled_in_the_preview(user, tmp_path):
     user.pick(user.dialog.form.fields["decimal"], "comma")
     user.until(user.dialog.confirm.isEnabled)
     user.click(user.dialog.confirm)
-    assert user.hub.data.table.numbers("a")[0] == 1.375 and "decimal comma" in user.window.data_page.reading.text()
+    assert user.state.data.table.numbers("a")[0] == 1.375 and "decimal comma" in user.window.data_page.reading.text()
 
 
 def test_reading_again_keeps_the_table_that_runs_were_made_from(user):
@@ -57,7 +58,7 @@ def test_reading_again_keeps_the_table_that_runs_were_made_from(user):
     user.click(user.dialog.as_text)
     user.until(user.dialog.confirm.isEnabled)
     user.click(user.dialog.confirm)
-    assert "sex" in user.hub.data.table.levels and not user.hub.session.tables[run.request.table].table.levels
+    assert "sex" in user.state.data.table.levels and not user.state.session.tables[run.problem.table].table.levels
 
 
 def test_pasting_joining_and_predicting(user, tmp_path):
@@ -71,7 +72,7 @@ def test_pasting_joining_and_predicting(user, tmp_path):
     user.run()
     table.head(3).to_csv(tmp_path / "new.csv")
     user.menu("Predict new rows", [tmp_path / "new.csv"])
-    assert user.window.regression.tables.sheet.columns["Prediction"] == pytest.approx(
+    assert cells(user.window.regression.tables.sheet, "Prediction") == pytest.approx(
         ashwood.fit(table, "y").predict(table.head(3))
     )
 
@@ -113,10 +114,10 @@ def test_the_editor_marks_errors_completes_and_previews(user):
 def test_looking_at_models_does_not_change_them(user):
     user.menu("Evidence: radiata pines")
     user.menu("Evidence: which polynomial?")
-    session = user.hub.session
+    session = user.state.session
     for key in [*session.models, *session.tables, *session.models]:
-        user.hub.select([key])
-    assert user.hub.session is session and all(model.text for model in session.models.values())
+        user.state.select([key])
+    assert user.state.session is session and all(model.text for model in session.models.values())
 
 
 def test_a_template_makes_polynomials_with_edited_priors(user):
@@ -125,7 +126,7 @@ def test_a_template_makes_polynomials_with_edited_priors(user):
     for place in range(4):
         user.dialog.priors.item(place, 0).setText("Uniform(-4, 4)")
     user.click(user.dialog.confirm)
-    assert [run.evidence.ln_z for run in user.run()] == pytest.approx([-61.6100, -64.0819, -48.2786], abs=0.01)
+    assert [run.result.ln_z for run in user.run()] == pytest.approx([-61.6100, -64.0819, -48.2786], abs=0.01)
 
 
 def test_simulating_keeps_the_truth(user):
@@ -144,11 +145,11 @@ def test_simulating_keeps_the_truth(user):
 
 
 def test_a_dropped_chain(user):
-    user.drop(shared("data/chains/cb_single_chain.1.txt"))
+    user.drop(public("data/chains/cb_single_chain.1.txt"))
     assert "R-hat 1.0" in user.window.evidence.chain.summary.text()
     [bridge] = user.window.controls.methods.list.findItems("Bridge sampling", Qt.MatchFlag.MatchExactly)
     assert not bridge.flags() & Qt.ItemFlag.ItemIsEnabled and "needs the model" in bridge.toolTip()
-    assert user.run()[0].evidence.ln_z == pytest.approx(-1.917, abs=0.05)
+    assert user.run()[0].result.ln_z == pytest.approx(-1.917, abs=0.05)
     user.look_at_everything()
 
 
@@ -157,11 +158,11 @@ def test_a_table_of_draws_is_mended_and_confirmed(user, tmp_path):
     pd.DataFrame({"a": x[:, 0], "b": x[:, 1], "lp": (x**2).sum(axis=1)}).to_csv(tmp_path / "draws.csv", index=False)
     user.drop(tmp_path / "draws.csv")
     user.menu("Take the table as posterior draws, or back")
-    assert user.run()[0].evidence.verdict == "refused"
+    assert user.run()[0].result.verdict == "refused"
     user.click(user.window.evidence.mend)
     user.wait()
-    assert user.runs[-1].evidence.verdict == "doubtful"
-    user.window.evidence.turn_to("Model")
+    assert user.runs[-1].result.verdict == "doubtful"
+    user.window.evidence.turn_to("model")
     page = user.window.evidence.chain
     for place in range(2):
         for side, end in enumerate(("-10", "10")):
@@ -169,4 +170,4 @@ def test_a_table_of_draws_is_mended_and_confirmed(user, tmp_path):
     for name in ("box_prior", "normalized"):
         page.form.fields[name].click()
     [run] = user.run()
-    assert run.trusted and run.evidence.ln_z == pytest.approx(np.log(2 * np.pi / 400), abs=0.02)
+    assert run.trusted and run.result.ln_z == pytest.approx(np.log(2 * np.pi / 400), abs=0.02)

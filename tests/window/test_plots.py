@@ -9,6 +9,7 @@ from PySide6.QtWidgets import QAbstractButton, QComboBox, QLineEdit, QTableView
 
 import problems
 from ashwood.library.results import Result
+from ashwood.records.results import EvidenceResult
 from ashwood.views.figures import Figure, Layer
 from ashwood_gui.plots import export
 from ashwood_gui.plots.view import FigureView
@@ -86,9 +87,7 @@ def test_exports_from_the_menus(user, tmp_path, cli):
     user.menu("Write a report", tmp_path / "r.html")
     user.menu("Copy the plots")
     assert not user.message and not QGuiApplication.clipboard().image().isNull()
-    assert all(
-        f"{run.evidence.ln_z:.4f}" in (tmp_path / file).read_text("utf-8") for file in ("t.tex", "t.md", "r.html")
-    )
+    assert all(f"{run.result.ln_z:.4f}" in (tmp_path / file).read_text("utf-8") for file in ("t.tex", "t.md", "r.html"))
     [back] = cli("evidence", "--chain", tmp_path / "chain.txt", "--normalized", "--json").runs
     assert back["verdict"] == "reliable" and back["ln_z"] == pytest.approx(-310.128, abs=0.03)
 
@@ -119,16 +118,16 @@ def test_copied_text_reproduces_the_run(user, tmp_path, cli, capsys, source):
     user.menu("Copy as Python")
     exec(QGuiApplication.clipboard().text(), scope := {})
     for repeat in (commanded, scope["result"].record):
-        if run.evidence:
-            assert repeat["ln_z"] == run.evidence.ln_z
+        if run.result_if(EvidenceResult):
+            assert repeat["ln_z"] == run.result.ln_z
         else:
             np.testing.assert_allclose(values(repeat), values(Result(run)), rtol=1e-12)
 
 
 def test_every_control_has_a_name_and_every_option_a_tooltip(user):
     user.drop(DIABETES)
-    for offer in (*user.hub.registry.offers("solver"), *user.hub.registry.offers("estimator")):
-        assert offer.summary and offer.citation and all(option.help for option in offer.options)
+    for item in (*user.state.registry.items("solver"), *user.state.registry.items("estimator")):
+        assert item.summary and item.citation and all(option.help for option in item.options)
     for kind in (QLineEdit, QComboBox, QAbstractButton):
         for widget in user.window.findChildren(kind):
             own = widget.isVisible() and not isinstance(widget.parent(), QLineEdit | QTableView)

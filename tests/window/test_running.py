@@ -6,10 +6,11 @@ import psutil
 import pytest
 
 import problems
-from ashwood_algorithms.regression import notebook
+from ashwood.records.results import EvidenceResult
+from ashwood_algorithms.regression.teaching import notebook
 from ashwood_resources import FOLDER
 from plugins.installing import solver
-from support import DIABETES, PINES, assert_same
+from support import DIABETES, PINES, assert_same, cells
 
 ENDLESS = {"max_iterations": 10**9, "tolerance": 1e-300}
 EXPECTED = {
@@ -50,37 +51,37 @@ def test_the_whole_road(new_window, tmp_path):
     user.drop(PINES)
     for column in ("density", "adjusted_density"):
         user.add_model(problems.radiata(column))
-    assert [run.evidence.ln_z for run in user.run()] == pytest.approx([-310.128, -301.705], abs=0.03)
+    assert [run.result.ln_z for run in user.run()] == pytest.approx([-310.128, -301.705], abs=0.03)
     assert "ln Bayes factor of 8.42" in user.window.evidence.headline.text()
     user.menu("Save", tmp_path / "s.h5")
     assert not user.window.isWindowModified()
 
     colleague = new_window()
     colleague.menu("Open", [tmp_path / "s.h5"])
-    assert_same(colleague.hub.session, user.hub.session)
+    assert_same(colleague.state.session, user.state.session)
     assert colleague.window.evidence.headline.text() == user.window.evidence.headline.text()
     assert not colleague.window.isWindowModified()
 
 
 @pytest.mark.parametrize("name", EXPECTED)
 def test_example(user, name):
-    assert [offer.label for offer in user.hub.registry.offers("example")] == list(EXPECTED)
+    assert [item.label for item in user.state.registry.items("example")] == list(EXPECTED)
     user.menu(name)
     user.click(user.window.example_bar.run)
     user.wait()
-    assert [run.evidence.verdict if run.evidence else run.status for run in user.runs] == EXPECTED[name]
+    assert [run.result.verdict if run.result_if(EvidenceResult) else run.status for run in user.runs] == EXPECTED[name]
     user.look_at_everything()
     if "reliable" in EXPECTED[name]:
-        assert user.window.evidence.tables.sheets["Evidence"].columns["Distance in sds"].max() < 3
+        assert cells(user.window.evidence.tables.sheets["comparison"], "Distance in sds").max() < 3
     if "duplicated" in name:
-        serial = user.figures("Compare")["Sums of the duplicated pairs"].layers[-1]
+        serial = user.figures("compare")["Sums of the duplicated pairs"].layers[-1]
         assert np.abs(serial.x - serial.y).max() < 0.3
     if "trend" in name:
-        _, truth, *_, auto = user.figures("Fit")["Data and fit by row"].layers
+        _, truth, *_, auto = user.figures("fit")["Data and fit by row"].layers
         assert np.sqrt(np.mean((truth.y - auto.y) ** 2)) < 0.3
     if "badly" in name:
         [repaired] = user.run(learning_rate=0.002, temperature=0.8)
-        assert repaired.trusted and repaired.evidence.chain.points is user.runs[0].evidence.chain.points
+        assert repaired.trusted and repaired.result.chain.points is user.runs[0].result.chain.points
 
 
 def test_stop_shows_at_once_while_a_long_call_drains(user, monkeypatch):
@@ -91,7 +92,7 @@ def test_stop_shows_at_once_while_a_long_call_drains(user, monkeypatch):
     user.click(user.window.controls.run)
     user.until(entered.is_set)
     user.click(user.window.controls.stop)
-    assert user.runs[0].status == "stopped" and not user.hub.tasks.idle and not user.window.controls.stop.isEnabled()
+    assert user.runs[0].status == "stopped" and not user.state.tasks.idle and not user.window.controls.stop.isEnabled()
     release.set()
     user.wait()
     assert user.runs[0].status == "stopped"
@@ -111,7 +112,7 @@ def test_a_run_stopped_in_burn_in_gives_no_number(user):
     user.click(user.window.controls.run)
     user.until(lambda: any(title.startswith("Walkers") for title in user.figures()))
     user.menu("Stop")
-    assert (user.runs[0].status, user.runs[0].evidence) == ("stopped", None) and user.runs[0].trace.walkers
+    assert (user.runs[0].status, user.runs[0].result) == ("stopped", None) and user.runs[0].trace.walkers
 
 
 def test_a_wrong_option_is_explained_beside_its_field(user):
@@ -125,7 +126,7 @@ def test_starting_from_an_earlier_run(user):
     user.drop(DIABETES)
     user.run("Ridge")
     [run] = user.run("Serial", start="earlier")
-    assert (run.status, run.regression.iterations) == ("converged", 1)
+    assert (run.status, run.result.iterations) == ("converged", 1)
 
 
 def test_seeds_widths_extending_and_odds(user):
@@ -134,17 +135,19 @@ def test_seeds_widths_extending_and_odds(user):
         user.add_model(problems.polynomial(degree, 4))
     level, line = user.run()
     rows = user.window.evidence.tables.view.rows
-    rows.setData(rows.index(0, rows.headers.index("Prior odds")), "1e9")
-    user.until(lambda: user.hub.session.prior_odds)
-    chances = rows.sheet.columns["Probability"]
-    assert chances[0] / chances[1] == pytest.approx(1e9 * np.exp(level.evidence.ln_z - line.evidence.ln_z))
+    rows.setData(rows.index(0, rows.sheet.headers.index("Prior odds")), "1e9")
+    user.until(lambda: user.state.session.prior_odds)
+    chances = cells(rows.sheet, "Probability")
+    assert chances[0] / chances[1] == pytest.approx(1e9 * np.exp(level.result.ln_z - line.result.ln_z))
     user.menu("Extend the chain")
-    assert len(user.runs[-1].evidence.chain.points) == 2 * len(level.evidence.chain.points)
+    assert len(user.runs[-1].result.chain.points) == 2 * len(level.result.chain.points)
     user.menu("Prior sensitivity")
     assert len(user.figures()["Prior sensitivity"].layers[0].x) == 6
     assert "at every prior width" in user.window.evidence.headline.text()
     user.menu("Repeat with new seeds")
-    assert sorted(user.hub.session.runs[key].request.seed for key in user.hub.selection) == sorted([1, 2, 3, 4, 5] * 2)
+    assert sorted(user.state.session.runs[key].request.seed for key in user.state.selection) == sorted(
+        [1, 2, 3, 4, 5] * 2
+    )
 
 
 def test_a_batch_and_its_summary(user):
@@ -154,9 +157,9 @@ def test_a_batch_and_its_summary(user):
     user.click(user.dialog.confirm)
     user.wait()
     tables = user.window.regression.tables
-    assert list(tables.sheet.columns["Run"]) == [f"s{number}: auto" for number in (1, 2, 3, 4)]
+    assert list(cells(tables.sheet, "Run")) == [f"s{number}: auto" for number in (1, 2, 3, 4)]
     tables.view.doubleClicked.emit(tables.view.rows.index(2, 0))
-    assert user.hub.selected_run_ids == [user.runs[2].id] and tables.sheet.title == "Coefficients"
+    assert user.state.selected_run_ids == [user.runs[2].id] and tables.sheet.title == "Coefficients"
 
 
 def test_two_hundred_rounds_leave_nothing_behind(user):
@@ -165,7 +168,7 @@ def test_two_hundred_rounds_leave_nothing_behind(user):
             user.click(user.window.controls.run)
             user.qtbot.wait(turn % 4 * 15)
             user.click(user.window.controls.stop)
-            user.hub.delete(user.hub.selection)
+            user.state.delete(user.state.selection)
         user.wait()
         gc.collect()
         return psutil.Process().memory_info().rss, len(gc.get_objects()), threading.active_count()
@@ -183,7 +186,7 @@ def test_closing_in_mid_run_ends_threads_and_processes(plugin_folder, new_window
     user.drop(DIABETES)
     user.choose("theirs", "Serial", **ENDLESS)
     user.click(user.window.controls.run)
-    user.until(lambda: "Process" in user.figures("Convergence"))
+    user.until(lambda: "Process" in user.figures("convergence"))
     child = int(user.figures()["Process"].layers[0].y[0])
     user.answers.append("Discard")
-    assert user.window.close() and user.hub.tasks.idle and not psutil.pid_exists(child)
+    assert user.window.close() and user.state.tasks.idle and not psutil.pid_exists(child)

@@ -16,9 +16,9 @@ from ashwood.records.session import Runs, with_name
 from ashwood.sessions import autosave as autosaves
 from ashwood.sessions import writing
 from ashwood.sessions.reading import load_session
-from ashwood.storage.atomic import locked
+from ashwood.system.atomic import locked
 from ashwood_gui.panels.session_list import STATUS
-from support import DIABETES, PINES, ROOT, assert_same
+from support import DIABETES, PINES, ROOT, assert_same, cells
 
 FORMAT_1 = ROOT / "tests" / "sessions" / "format-1.h5"
 
@@ -45,7 +45,7 @@ def slow_disk(monkeypatch):
 def start(user, action, *answers):
     """A menu's action, with no wait for its end."""
     user.answers += answers
-    user.window.menus.actions[action].trigger()
+    user.menus.actions[action].trigger()
 
 
 def test_every_kind_of_run_shows_with_or_without_its_data(user, tmp_path):
@@ -55,11 +55,11 @@ def test_every_kind_of_run_shows_with_or_without_its_data(user, tmp_path):
     user.wait()
     for path in (FORMAT_1, tmp_path / "bare.h5"):
         user.drop(path)
-        for key in [*user.hub.session.tables, *user.hub.session.models, *user.hub.session.runs]:
-            user.hub.select([key])
-            user.look_at_everything() if key in user.hub.session.runs else user.window.grab()
-        assert "their-plugin 0.1.0" in user.window.regression.tables.sheets["Details"].columns["Value"]
-        assert not user.hub.workspace.unsaved
+        for key in [*user.state.session.tables, *user.state.session.models, *user.state.session.runs]:
+            user.state.select([key])
+            user.look_at_everything() if key in user.state.session.runs else user.window.grab()
+        assert "their-plugin 0.1.0" in cells(user.window.regression.tables.sheets["details"], "Value")
+        assert not user.state.workspace.unsaved
     user.click(user.window.controls.run)
     assert "does not hold the data" in user.window.controls.error.text()
 
@@ -69,18 +69,18 @@ def test_the_list_is_the_same_whether_or_not_its_items_have_been_read(user, tmp_
     lists = []
     for path in (FORMAT_1, tmp_path / "s.h5"):
         user.drop(path)
-        lists.append([user.window.session_panel.index_of(key).data(STATUS) for key in user.hub.session.runs])
+        lists.append([user.window.session_panel.index_of(key).data(STATUS) for key in user.state.session.runs])
     assert lists[0] == lists[1]
 
 
 def test_unsaved_work_is_never_dropped_without_a_question(user, tmp_path):
     user.drop(DIABETES)
-    session = user.hub.session
+    session = user.state.session
     user.menu("New session", "Cancel")
     user.menu("Open", [FORMAT_1], "Cancel")
     user.menu("Quit", "Save", None)
     user.menu("Quit", "Save", tmp_path / "absent" / "s.h5")
-    assert user.hub.session is session and user.window.isVisible() and "Could not write" in user.message
+    assert user.state.session is session and user.window.isVisible() and "Could not write" in user.message
     user.menu("Quit", "Save", tmp_path / "s.h5")
     assert not user.window.isVisible()
     assert_same(load_session(tmp_path / "s.h5"), session)
@@ -105,14 +105,14 @@ def test_names_notes_delete_and_undo(user):
     [run] = user.run()
     user.window.session_panel.rows.setData(user.window.session_panel.index_of(run.id), "mine")
     user.qtbot.keyClicks(user.window.session_panel.notes, "A note")
-    session = user.hub.session
+    session = user.state.session
     assert (user.runs[0].name, user.runs[0].notes) == ("mine", "A note")
     for key in (run.id, *session.models, *session.tables):
-        user.hub.select([key])
+        user.state.select([key])
         user.menu("Delete")
-        assert not user.hub.workspace.item(key)
+        assert not user.state.workspace.item(key)
         user.menu("Undo delete")
-        assert_same(user.hub.session, session)
+        assert_same(user.state.session, session)
 
 
 def test_recovery_after_a_crash(new_window, home):
@@ -127,22 +127,22 @@ def test_recovery_after_a_crash(new_window, home):
     first.answers.append("Recover")
     second = new_window()
     second.wait()
-    assert_same(second.hub.session, first.hub.session)
-    assert second.hub.workspace.unsaved
+    assert_same(second.state.session, first.state.session)
+    assert second.state.workspace.unsaved
     second.menu("Quit", "Discard")
     assert not list(home.glob("data/autosave/*"))
 
 
 def test_a_slow_save_does_not_claim_the_next_session(user, tmp_path, slow_disk):
     user.drop(DIABETES)
-    first = user.hub.session
+    first = user.state.session
     start(user, "Save", tmp_path / "first.h5")
     start(user, "New session", "Discard")
     slow_disk.set()
     user.drop(PINES)
     user.menu("Save", tmp_path / "second.h5")
     assert_same(load_session(tmp_path / "first.h5"), first)
-    assert_same(load_session(tmp_path / "second.h5"), user.hub.session)
+    assert_same(load_session(tmp_path / "second.h5"), user.state.session)
 
 
 def test_work_done_during_a_slow_save_is_asked_about(user, tmp_path, slow_disk):
@@ -151,16 +151,16 @@ def test_work_done_during_a_slow_save_is_asked_about(user, tmp_path, slow_disk):
     user.qtbot.keyClicks(user.window.session_panel.notes, "Late")
     slow_disk.set()
     user.wait()
-    assert user.hub.session.notes == "Late" and user.hub.workspace.unsaved
+    assert user.state.session.notes == "Late" and user.state.workspace.unsaved
 
 
 def test_saves_land_in_order_and_all_before_quitting(user, tmp_path, slow_disk):
     user.drop(shutil.copy(FORMAT_1, tmp_path / "s.h5"))
-    user.hub.select([])
+    user.state.select([])
     for letter in "abc":
         user.qtbot.keyClicks(user.window.session_panel.notes, letter)
         start(user, "Save")
-    notes = user.hub.session.notes
+    notes = user.state.session.notes
     start(user, "Quit")
     assert user.window.isVisible()
     slow_disk.set()
@@ -186,13 +186,13 @@ def test_a_save_during_a_slow_save_as_goes_to_the_new_file(user, tmp_path, slow_
     slow_disk.set()
     user.wait()
     assert path.read_bytes() == FORMAT_1.read_bytes() and user.window.documents.name == "new"
-    assert_same(load_session(tmp_path / "new.h5"), user.hub.session)
+    assert_same(load_session(tmp_path / "new.h5"), user.state.session)
 
 
 def test_a_deleted_run_of_format_1_stays_deleted_when_both_are_kept(user, tmp_path):
     user.drop(path := shutil.copy(FORMAT_1, tmp_path / "s.h5"))
-    first, *others = user.hub.session.runs
-    user.hub.delete([first])
+    first, *others = user.state.session.runs
+    user.state.delete([first])
     added = ashwood.fit(DIABETES, "y", save=path).run
     user.menu("Save", "Keep both")
     assert list(load_session(path).runs) == [*others, added.id]
@@ -203,9 +203,9 @@ def test_recovered_edits_survive_beside_their_file(new_window, tmp_path):
     last.drop(path)
     for place, user in enumerate(dead):
         user.drop(path)
-        model = next(iter(user.hub.session.models.values()))
+        model = next(iter(user.state.session.models.values()))
         edited = replace(user.runs[place], name=f"name {place}", notes=f"note {place}")
-        user.hub.workspace.put(edited, replace(model, text=f"{model.text}\n# edit {place}"))
+        user.state.workspace.put(edited, replace(model, text=f"{model.text}\n# edit {place}"))
         autosave(user)
         die(user)
     added = ashwood.fit(DIABETES, "y", save=path).run
@@ -232,7 +232,7 @@ def test_save_as_keeps_a_colleagues_notes(new_window, tmp_path):
     path, (ours, theirs) = shutil.copy(FORMAT_1, tmp_path / "s.h5"), (new_window(), new_window())
     ours.drop(FORMAT_1)
     theirs.drop(path)
-    theirs.hub.workspace.put(run := replace(theirs.runs[0], notes="Theirs"))
+    theirs.state.workspace.put(run := replace(theirs.runs[0], notes="Theirs"))
     theirs.menu("Save")
     ours.menu("Save as", path, "Keep both")
     assert "Theirs" in load_session(path).runs[run.id].notes
@@ -249,8 +249,8 @@ def test_the_window_waits_for_the_commands_lock_and_keeps_both(user, tmp_path):
         assert not load_session(path).runs
         os.replace(tmp_path / "draft.h5", path)
     user.wait()
-    assert list(load_session(path).runs) == [ours.id, theirs.id] and not user.hub.workspace.unsaved
-    assert_same(load_session(path), user.hub.session)
+    assert list(load_session(path).runs) == [ours.id, theirs.id] and not user.state.workspace.unsaved
+    assert_same(load_session(path), user.state.session)
 
 
 def test_two_windows_on_one_file(new_window, tmp_path):
@@ -269,14 +269,14 @@ def test_an_edit_stands_only_if_it_was_made_from_our_version(new_window, tmp_pat
     path, (ours, theirs) = shutil.copy(FORMAT_1, tmp_path / "s.h5"), (new_window(), new_window())
     for user in (ours, theirs):
         user.drop(path)
-    ours.hub.workspace.change(replace(ours.hub.session, notes="Dose 50"))
+    ours.state.workspace.change(replace(ours.state.session, notes="Dose 50"))
     ours.menu("Save")
     if answer == "Replace":
-        theirs.hub.workspace.change(replace(theirs.hub.session, notes="Dose 7"))
+        theirs.state.workspace.change(replace(theirs.state.session, notes="Dose 7"))
         theirs.menu("Save", answer)
     else:
         theirs.drop(path)
-        theirs.hub.workspace.change(replace(theirs.hub.session, notes="Dose 5"))
+        theirs.state.workspace.change(replace(theirs.state.session, notes="Dose 5"))
         theirs.menu("Save")
     ashwood.fit(DIABETES, "y", save=path)
     ours.menu("Save", "Keep both")
@@ -293,12 +293,12 @@ def read_again(user):
 
 def test_a_deleted_run_returns_with_its_data_after_the_table_is_read_again(user):
     user.drop(DIABETES)
-    [run], data = user.run(), user.hub.data
-    user.hub.delete([run.id])
-    user.hub.select([data.id])
+    [run], data = user.run(), user.state.data
+    user.state.delete([run.id])
+    user.state.select([data.id])
     read_again(user)
     user.menu("Undo delete")
-    assert_same(user.hub.session.tables[user.runs[0].request.table], data)
+    assert_same(user.state.session.tables[user.runs[0].problem.table], data)
 
 
 def test_a_commands_run_keeps_its_data_when_the_window_reads_the_table_again(user, tmp_path):
@@ -306,10 +306,10 @@ def test_a_commands_run_keeps_its_data_when_the_window_reads_the_table_again(use
     user.menu("Save", path := tmp_path / "s.h5")
     run = ashwood.fit(DIABETES, "y", save=path).run
     read_again(user)
-    assert len(user.hub.session.tables) == 1
+    assert len(user.state.session.tables) == 1
     user.menu("Save", "Keep both")
     saved = load_session(path)
-    assert len(saved.tables) == 2 and not saved.tables[saved.runs[run.id].request.table].table.levels
+    assert len(saved.tables) == 2 and not saved.tables[saved.runs[run.id].problem.table].table.levels
 
 
 def zero_a_column(path):
@@ -326,7 +326,7 @@ def test_a_whole_table_stands_over_a_damaged_one(user, tmp_path, damaged):
     user.drop(path)
     path.write_bytes(backup) if damaged == "window" else zero_a_column(path)
     user.menu("Save", "Keep both")
-    assert_same((load_session(path).tables, user.hub.session.tables), (whole.tables, whole.tables))
+    assert_same((load_session(path).tables, user.state.session.tables), (whole.tables, whole.tables))
 
 
 @pytest.mark.parametrize("is_edited", [False, True])
@@ -337,10 +337,10 @@ def test_damage_to_the_file_costs_nothing_that_the_window_has_not_read_yet(new_w
     (ours := new_window()).drop(path)
     if is_edited:
         (theirs := new_window()).drop(path)
-        item = theirs.hub.workspace.item(run.id if damaged == "run" else run.request.table)
-        theirs.hub.workspace.put(with_name(item, "edited"))
+        item = theirs.state.workspace.item(run.id if damaged == "run" else run.problem.table)
+        theirs.state.workspace.put(with_name(item, "edited"))
         theirs.menu("Save")
-    whole, mean = load_session(path), run.regression.mean.tobytes()
+    whole, mean = load_session(path), run.result.mean.tobytes()
     zero_a_column(path) if damaged == "table" else path.write_bytes(path.read_bytes().replace(mean, bytes(len(mean))))
     with pytest.raises(InputError, match="damaged"):
         load_session(path)
@@ -359,13 +359,13 @@ def test_runs_are_read_when_needed_even_once_the_file_is_gone(user, tmp_path):
     session = many_runs(path := tmp_path / "s.h5", 100)
     user.drop(path)
     user.window.grab()
-    assert len(user.hub.session.runs.unread(session.runs)) == 99
+    assert len(user.state.session.runs.unread(session.runs)) == 99
     path.write_bytes(b"overwritten in place")
     user.window.session_panel.view.selectAll()
     user.wait()
-    user.hub.select(list(session.runs))
+    user.state.select(list(session.runs))
     user.wait()
-    assert len(user.window.regression.tables.sheets["Runs"]) == 100
+    assert len(user.window.regression.tables.sheets["runs"]) == 100
     user.menu("Save", "Replace")
     assert_same(load_session(path), session)
 
@@ -373,7 +373,7 @@ def test_runs_are_read_when_needed_even_once_the_file_is_gone(user, tmp_path):
 def test_a_damaged_run_says_so_and_the_rest_can_be_saved(user, tmp_path):
     runs = [ashwood.fit(DIABETES, "y", solver, save=tmp_path / "s.h5").run for solver in ("auto", "ridge")]
     content = (tmp_path / "s.h5").read_bytes()
-    (tmp_path / "s.h5").write_bytes(content.replace(runs[1].regression.mean.tobytes(), bytes(80)))
+    (tmp_path / "s.h5").write_bytes(content.replace(runs[1].result.mean.tobytes(), bytes(80)))
     user.drop(tmp_path / "s.h5")
     assert "is damaged" in user.window.regression.warnings.text()
     assert "failed" in user.window.session_panel.index_of(runs[1].id).data(STATUS)
@@ -391,8 +391,8 @@ def test_a_damaged_table_costs_neither_its_runs_nor_the_autosave(user, tmp_path,
     kept = load_session(*home.glob("data/autosave/*.h5"))
     user.menu("Save")
     for session in (kept, load_session(path)):
-        assert session.runs[run.id].notes == "A note" and "is damaged" in session.tables[run.request.table].about
-        assert_same(session.runs[run.id].regression, run.regression)
+        assert session.runs[run.id].notes == "A note" and "is damaged" in session.tables[run.problem.table].about
+        assert_same(session.runs[run.id].result, run.result)
 
 
 def test_a_failed_autosave_is_tried_again(user, home, monkeypatch):
@@ -406,7 +406,7 @@ def test_a_failed_autosave_is_tried_again(user, home, monkeypatch):
     assert "The disk is full" in user.message
     user.window.documents.recovery._timer.timeout.emit()
     user.wait()
-    assert_same(load_session(*home.glob("data/autosave/*.h5")), user.hub.session)
+    assert_same(load_session(*home.glob("data/autosave/*.h5")), user.state.session)
 
 
 def test_every_autosave_is_offered(new_window, home):
@@ -419,10 +419,10 @@ def test_every_autosave_is_offered(new_window, home):
         die(user)
     dead[0].answers += ["Recover", "Decide later", "Discard", "Recover"]  # The newest comes first.
     (last := new_window()).wait()
-    assert list(last.hub.session.runs) == [dead[0].runs[0].id, dead[3].runs[0].id]
+    assert list(last.state.session.runs) == [dead[0].runs[0].id, dead[3].runs[0].id]
     assert all("1 run(s), with diabetes.csv" in question for question in last.questions)
     kept = {frozenset(load_session(path).runs) for path in home.glob("data/autosave/*.h5")}
-    assert kept == {frozenset(last.hub.session.runs), frozenset(dead[2].hub.session.runs)}
+    assert kept == {frozenset(last.state.session.runs), frozenset(dead[2].state.session.runs)}
 
 
 def test_a_batch_keeps_its_journal_until_its_runs_are_on_the_disk(user, home):
@@ -474,9 +474,9 @@ def test_a_terminated_window_leaves_its_work_for_recovery(home):
     code = """
 import sys
 from ashwood.cli.main import main
-from ashwood_gui.hub import Hub
-add = Hub.add_data
-Hub.add_data = lambda hub, data: (add(hub, data), print(flush=True))
+from ashwood_gui.state.app_state import AppState
+add = AppState.add_data
+AppState.add_data = lambda state, data: (add(state, data), print(flush=True))
 sys.exit(main())
 """
     window = subprocess.Popen([sys.executable, "-c", code, DIABETES], stdout=subprocess.PIPE, stderr=subprocess.PIPE)

@@ -1,22 +1,17 @@
 """Posterior draws from emcee, with a move that mixes differential evolution and independence proposals."""
 
-from typing import Any, NamedTuple
+from typing import Any
 
 import emcee
 import numpy as np
 from numpy.typing import NDArray
 
-from ashwood.api import Matrix, Model, Progress, Steps
+from ashwood.api import Model, Progress, Samples, SamplingData, Steps
 from ashwood_algorithms.evidence.mixture import Mixture
 from ashwood_algorithms.evidence.moves import Cloud, differential_move, independence_move
 
 INDEPENDENCE_SHARE = 0.75
 SHOWN_WALKERS = 8
-
-
-class Walk(NamedTuple):
-    points: NDArray[np.float64]  # steps x walkers x dimensions
-    log_density: Matrix
 
 
 class SeededMove(emcee.moves.Move):  # type: ignore[misc]
@@ -42,22 +37,21 @@ class SeededMove(emcee.moves.Move):  # type: ignore[misc]
         return emcee.State(cloud.points, log_prob=cloud.log_density()), (cloud.points != state.coords).any(axis=1)
 
 
-def begin(model: Model, starts: Matrix) -> Walk:
-    return Walk(starts[None], model.log_density(starts)[None])
-
-
-def extend(model: Model, proposal: Mixture, walk: Walk, steps: int, seed: int) -> Steps[Walk]:
-    """Go on until the walk has `steps` steps."""
-    done, walkers, dimension = walk.points.shape
-    if steps <= done:
-        return Walk(walk.points[:steps], walk.log_density[:steps])
-    move = SeededMove(model, proposal, seed, done)
+def sample_ensemble(data: SamplingData) -> Steps[Samples]:
+    """The first step is the start. An earlier chain is cut short, or carried on."""
+    model, steps, earlier = data.model, data.steps, data.earlier
+    if earlier and earlier.log_density is not None:
+        points, log_density = earlier.points[:steps], earlier.log_density[:steps]
+    else:
+        points, log_density = data.starts[None], model.log_density(data.starts)[None]
+    done, walkers, dimension = points.shape
+    if done == steps:
+        return Samples(points, log_density)
+    move = SeededMove(model, Mixture.of(**data.proposal), data.seed, done)
     sampler = emcee.EnsembleSampler(walkers, dimension, model.log_density, moves=move, vectorize=True)
-    last = emcee.State(walk.points[-1], log_prob=walk.log_density[-1])
-    for step, state in enumerate(
-        sampler.sample(last, iterations=steps - done, skip_initial_state_check=True), done + 1
-    ):
-        yield Progress(step, walkers=state.coords[:SHOWN_WALKERS], fraction=step / steps, stage="Sampling")
-    return Walk(
-        np.concatenate([walk.points, sampler.get_chain()]), np.concatenate([walk.log_density, sampler.get_log_prob()])
+    states = sampler.sample(
+        emcee.State(points[-1], log_prob=log_density[-1]), iterations=steps - done, skip_initial_state_check=True
     )
+    for step, state in enumerate(states, done + 1):
+        yield Progress(step, walkers=state.coords[:SHOWN_WALKERS], fraction=step / steps)
+    return Samples(np.concatenate([points, sampler.get_chain()]), np.concatenate([log_density, sampler.get_log_prob()]))

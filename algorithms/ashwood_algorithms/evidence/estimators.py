@@ -6,12 +6,16 @@ import numpy as np
 
 from ashwood.api import Chain, Diagnostic, Estimate, InputError, Model, Progress, Steps, Vector
 from ashwood_algorithms.evidence import harmonic, tempering
+from ashwood_algorithms.evidence.checks import density_test
+from ashwood_algorithms.evidence.checks.agreement import agreement
+from ashwood_algorithms.evidence.checks.chains import budget, rows_of
+from ashwood_algorithms.evidence.exploration import explore
 from ashwood_algorithms.evidence.importance import importance_sample
 from ashwood_algorithms.evidence.mixture import Mixture, fit_mixture, log_sum
 from ashwood_algorithms.evidence.moves import evaluate, prior_draws, resample
-from ashwood_algorithms.evidence.survey import agreement, budget, survey
 
 WANTED_ERROR, LARGEST_ERROR = 0.0012, 0.01
+TESTED_DRAWS = 60_000
 
 
 def learn_target(chain: Chain, training_share: float, rng: np.random.Generator) -> Steps[tuple[Mixture, Chain]]:
@@ -38,6 +42,19 @@ def harmonic_mixture(chain: Chain, training_share: float, mass: float, rng: np.r
     logs = yield from log_target(target, others, mass)
     drawn = target.draw_within(rng, harmonic.SHOWN_DRAWS, mass)
     return harmonic.estimate(logs, others, drawn, "Run a longer chain, or lower the target's mass.")
+
+
+def narrow_target(chain: Chain, rng: np.random.Generator) -> Steps[Estimate]:
+    """A narrow target cannot reach past a constraint that no bound describes, so it checks another estimator's own.
+
+    It also leaves what the density test needs: the mixture, draws from it, and the `rows` that it has not seen.
+    """
+    target, unseen = yield from learn_target(chain, 0.5, rng)
+    rows = np.arange(len(chain.points) - len(unseen.points), len(chain.points), len(unseen.points) // TESTED_DRAWS + 1)
+    tested, drawn = rows_of(chain, rows), target.draw_within(rng, density_test.REFERENCE_DRAWS, density_test.MASS)
+    logs = yield from log_target(target, tested, 0.5)
+    found = harmonic.statistics(logs - tested.log_density, tested.chain, tested.weights)
+    return Estimate(-found.ln_rho, float(np.sqrt(found.variance)), target=drawn, state=target.arrays() | {"rows": rows})
 
 
 def automatic(model: Model, chain: Chain, rng: np.random.Generator) -> Steps[Estimate]:
@@ -70,6 +87,7 @@ def automatic(model: Model, chain: Chain, rng: np.random.Generator) -> Steps[Est
             draws.error < LARGEST_ERROR,
             f"The error of ln Z. Above {LARGEST_ERROR}, the proposal fits too poorly for that error to be believed.",
             "Narrow the priors, or reparameterise to remove curved ridges.",
+            kind="precision",
         ),
         *(replace(diagnostic, advisory=True) for diagnostic in check.diagnostics),
     )
@@ -114,7 +132,7 @@ def sequential(model: Model, particles: int, repeats: int, rng: np.random.Genera
 
 def laplace(model: Model, rng: np.random.Generator) -> Steps[Estimate]:
     """A Gaussian at each peak. Its error is taken as its distance from a short importance-sampling estimate."""
-    found = yield from survey(model, rng)
+    found = yield from explore(model, rng)
     if found.modes is None:
         raise InputError("The posterior has no smooth peak, so Laplace's approximation does not apply.")
     gap = abs(found.modes.ln_z - found.draws.ln_z)
@@ -124,6 +142,7 @@ def laplace(model: Model, rng: np.random.Generator) -> Steps[Estimate]:
         False,
         "Laplace's method treats each peak as Gaussian. The value is its gap to a short importance-sampling run.",
         "This is an approximation. Use the automatic estimator for a number to publish.",
+        kind="approximation",
     )
     return Estimate(
         found.modes.ln_z,

@@ -109,7 +109,8 @@ def harmonic_flow(
     result = harmonic.estimate(np.concatenate(pieces), others, target, ADVICE)
     epochs = np.arange(1.0, len(losses) + 1)
     curves = {
-        f"{name} loss": Curve(epochs, losses[:, side], "Epoch") for side, name in enumerate(("training", "validation"))
+        f"{name} loss": Curve(epochs, losses[:, side], "Epoch", "epochs")
+        for side, name in enumerate(("training", "validation"))
     }
     values = result.values | {"epochs trained in this run": 0 if reused else len(losses)}
     return replace(result, state=state, curves=result.curves | curves, values=values)

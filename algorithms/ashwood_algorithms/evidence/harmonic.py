@@ -8,6 +8,7 @@ from typing import NamedTuple
 import numpy as np
 
 from ashwood.api import Chain, Curve, Diagnostic, Estimate, Indices, InputError, Matrix, Vector
+from ashwood_algorithms.evidence.checks.chains import rows_of
 
 SHOWN_DRAWS = 2000
 NEGLIGIBLE_ERROR = 0.003  # Several times this would still change no conclusion, so doubt about it is only noted.
@@ -56,11 +57,6 @@ def statistics(log_ratios: Vector, chain: Indices, weights: Vector | None = None
         )
 
 
-def part(chain: Chain, rows: slice | Indices) -> Chain:
-    weights = None if chain.weights is None else chain.weights[rows]
-    return Chain(chain.points[rows], chain.log_density[rows], chain.chain[rows], weights)
-
-
 def split(chain: Chain, training_share: float, most_training: int) -> tuple[Chain, Chain]:
     """Whole chains to learn phi from, thinned, and the others to evaluate it on."""
     count = int(chain.chain[-1]) + 1
@@ -68,11 +64,11 @@ def split(chain: Chain, training_share: float, most_training: int) -> tuple[Chai
         raise InputError("The harmonic mean needs at least three chains or walkers.")
     cut = int(np.searchsorted(chain.chain, np.clip(round(training_share * count), 1, count - 2)))
     if chain.weights is None:
-        return part(chain, slice(0, cut, -(-cut // most_training))), part(chain, slice(cut, None))
+        return rows_of(chain, slice(0, cut, -(-cut // most_training))), rows_of(chain, slice(cut, None))
     cumulative = np.cumsum(chain.weights[:cut])
     size = min(cut, most_training)
     rows = np.searchsorted(cumulative, (np.arange(size) + 0.5) / size * cumulative[-1])
-    return Chain(chain.points[rows], chain.log_density[rows], chain.chain[rows]), part(chain, slice(cut, None))
+    return Chain(chain.points[rows], chain.log_density[rows], chain.chain[rows]), rows_of(chain, slice(cut, None))
 
 
 def running_estimate(log_ratios: Vector, chain: Chain) -> Curve:
@@ -84,7 +80,7 @@ def running_estimate(log_ratios: Vector, chain: Chain) -> Curve:
         means = np.cumsum(np.bincount(bins, weights * np.exp(log_ratios - peak))) / np.cumsum(
             np.bincount(bins, weights)
         )
-        return Curve(np.cumsum(np.bincount(bins)).astype(float), -np.log(means) - peak, "Draws")
+        return Curve(np.cumsum(np.bincount(bins)).astype(float), -np.log(means) - peak, "Draws", "draws")
 
 
 def estimate(log_target: Vector, chain: Chain, target: Matrix, advice: str) -> Estimate:
@@ -105,6 +101,7 @@ def estimate(log_target: Vector, chain: Chain, target: Matrix, advice: str) -> E
             "Of the chains' estimates; near 3 when no single chain dominates.",
             f"A few chains dominate the estimate. {advice}",
             advisory=precise,
+            kind="kurtosis",
         ),
         Diagnostic(
             "Unsteadiness of the error",
@@ -113,6 +110,7 @@ def estimate(log_target: Vector, chain: Chain, target: Matrix, advice: str) -> E
             "The relative sd of the variance, over sqrt(2 / (n_eff - 1)); it should be near 1.",
             f"The error bar is itself uncertain. {advice}",
             advisory=precise,
+            kind="unsteadiness",
         ),
         Diagnostic(
             "Fit of the target",
@@ -120,6 +118,7 @@ def estimate(log_target: Vector, chain: Chain, target: Matrix, advice: str) -> E
             efficiency > 0.1,
             "The effective share of the draws in the harmonic mean; it should be above 0.1.",
             f"The learned target is a poor match for the posterior. {advice}",
+            kind="target_fit",
         ),
     )
     return Estimate(

@@ -55,6 +55,7 @@ class Weighted(NamedTuple):
                 self.efficiency > 0.1,
                 "The effective share of the importance draws; it should be above 0.1.",
                 advice,
+                kind="importance_efficiency",
             ),
             Diagnostic(
                 "Pareto k of the weights",
@@ -62,6 +63,7 @@ class Weighted(NamedTuple):
                 shape < 0.7 or self.largest_share < 0.002,
                 "How heavy the weights' tail is; it should be under 0.7, unless no weight is above 0.2% of the total.",
                 advice,
+                kind="pareto_k",
             ),
         )
 

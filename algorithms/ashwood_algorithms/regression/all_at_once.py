@@ -14,8 +14,8 @@ from ashwood.api import Design, Progress, Steps, Vector
 from ashwood_algorithms.regression import mr_ash
 from ashwood_algorithms.regression.device import Multiplier, multiplier
 from ashwood_algorithms.regression.mr_ash import NULL_BIAS, State
-from ashwood_algorithms.regression.notebook import Iterate, Setting, normal_objective
 from ashwood_algorithms.regression.problem import Problem
+from ashwood_algorithms.regression.teaching.notebook import Iterate, Setting, normal_objective
 
 MEMORY = 20
 SKETCH = 40

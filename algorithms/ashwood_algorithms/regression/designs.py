@@ -9,7 +9,7 @@ from numpy.typing import NDArray
 from ashwood.api import MISSING_WHOLE, DenseDesign, Design, Indices, Matrix, Progress, SharedWork, Steps, Vector
 from ashwood_algorithms.compiled import compiled
 
-PIECE_CELLS = 2**17  # Stays in a core's cache.
+GROUP_CELLS = 2**17  # Stays in a core's cache.
 MOST_DENSE_BYTES = 2**27  # Beyond this, columns of bytes are decoded as they are needed.
 EXPLAINED = 1e-10  # Of a column's variance, left by the covariates.
 
@@ -69,9 +69,9 @@ class Columns(NamedTuple):
     slot: Indices
     rows: Indices
 
-    def pieces(self, order: Indices | None = None) -> Iterator[Indices]:
+    def column_groups(self, order: Indices | None = None) -> Iterator[Indices]:
         order = np.arange(len(self.slot)) if order is None else order
-        width = max(PIECE_CELLS // len(self.rows), 16)
+        width = max(GROUP_CELLS // len(self.rows), 16)
         return (order[start : start + width] for start in range(0, len(order), width))
 
     def mapped(self, indices: Indices, maps: Matrix, out: Matrix | None = None) -> Matrix:
@@ -132,17 +132,19 @@ class CompactDesign(SharedWork, Design):
         return across.T
 
     def blocks(self, order: Indices) -> Iterator[tuple[Indices, Matrix, Indices]]:
-        return ((piece, self.columns(piece), np.arange(len(piece))) for piece in self._stored.pieces(order))
+        return ((group, self.columns(group), np.arange(len(group))) for group in self._stored.column_groups(order))
 
     def times(self, coefficients: Vector) -> Vector:
         total = np.zeros((len(self._roots), *coefficients.shape[1:]))
-        for piece in self._stored.pieces(np.flatnonzero(coefficients.reshape(len(coefficients), -1).any(axis=1))):
-            total += self._decoded(piece) @ coefficients[piece]
+        for group in self._stored.column_groups(
+            np.flatnonzero(coefficients.reshape(len(coefficients), -1).any(axis=1))
+        ):
+            total += self._decoded(group) @ coefficients[group]
         return self._projected((total.T * self._roots).T)
 
     def transposed_times(self, values: Matrix) -> Matrix:
         values = (self._projected(values).T * self._roots).T
-        return np.concatenate([self._decoded(piece).T @ values for piece in self._stored.pieces()])
+        return np.concatenate([self._decoded(group).T @ values for group in self._stored.column_groups()])
 
 
 class Built(NamedTuple):
@@ -165,22 +167,22 @@ def build(stored: Columns, roots: Vector, basis: Matrix, intercept: bool, scale_
     n, p, compact = len(stored.rows), len(stored.slot), stays_compact(stored)
     matrix = None if compact else np.empty((n, p), order="F")
     found, overlaps, left, count = np.empty((3, p)), np.empty((basis.shape[1], p)), np.empty(p), 0
-    for index, piece in enumerate(stored.pieces()):
-        columns = stored.raw(piece, None if matrix is None else matrix[:, count : count + len(piece)])
-        found[:, piece] = centre(columns, roots, intercept)
-        squares = found[1, piece]
+    for index, group in enumerate(stored.column_groups()):
+        columns = stored.raw(group, None if matrix is None else matrix[:, count : count + len(group)])
+        found[:, group] = centre(columns, roots, intercept)
+        squares = found[1, group]
         if basis.size:
-            overlaps[:, piece] = basis.T @ columns
-            columns -= (overlaps[:, piece].T @ basis.T).T
+            overlaps[:, group] = basis.T @ columns
+            columns -= (overlaps[:, group].T @ basis.T).T
             squares = np.vecdot(columns.T, columns.T)
-        left[piece] = squares
-        useful = (squares > EXPLAINED * found[1, piece]) & (found[1, piece] > 0)
+        left[group] = squares
+        useful = (squares > EXPLAINED * found[1, group]) & (found[1, group] > 0)
         if matrix is not None:
             factors = np.sqrt(scale_dof / squares[useful]) if scale_dof else 1.0
             np.multiply(
                 columns if useful.all() else columns[:, useful], factors, matrix[:, count : count + useful.sum()]
             )
-        left[piece[~useful]], count = 0, count + int(useful.sum())
+        left[group[~useful]], count = 0, count + int(useful.sum())
         if index % 16 == 15:
             yield Progress(stage="Preparing the predictors")
     kept, centred = np.flatnonzero(left), Centred(*found)

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from ashwood.api import DenseDesign, Fit, Progress, RegressionData, Steps
+from ashwood.api import DenseDesign, Fit, Notice, Progress, RegressionData, Steps
 from ashwood_algorithms.regression import mr_ash
 from ashwood_algorithms.regression.mixture_weights import em_step
 from ashwood_algorithms.regression.mr_ash import WEIGHT_FLOOR, State
@@ -10,6 +10,11 @@ from ashwood_algorithms.regression.problem import Problem
 
 COMPONENTS = 20
 PUBLISHED_SWEEPS = 1000
+UNCALIBRATED = Notice(
+    "published_probabilities",
+    text="These are the published program's inclusion probabilities, which can be high for pure noise and "
+    "all-or-nothing for correlated columns. Turn off `published` for calibrated ones.",
+)
 
 
 def _em_sweeps(problem: Problem, state: State, limit: int) -> Steps[State]:
@@ -60,8 +65,5 @@ def fit_published(data: RegressionData, tolerance: float, limit: int) -> Steps[F
         objective=state.objective - shift,
         iterations=state.sweeps,
         prior=np.c_[state.weights, np.sqrt(state.sigma2 * grid) * np.median(to_prepared)],
-        warnings=(
-            "These are the published program's inclusion probabilities, which can be high for pure noise and "
-            "all-or-nothing for correlated columns. Turn off `published` for calibrated ones.",
-        ),
+        warnings=(UNCALIBRATED,),
     )

@@ -13,9 +13,9 @@ from scipy import special
 
 from ashwood.api import DenseDesign, Fit, Indices, Matrix, Progress, RegressionData, Steps, Vector
 from ashwood_algorithms.regression import gibbs, mr_ash, ridge, summary
+from ashwood_algorithms.regression.inclusion import Products, share_effects
 from ashwood_algorithms.regression.mr_ash import State
 from ashwood_algorithms.regression.problem import Problem, find_twins, pose, strongest_first
-from ashwood_algorithms.regression.sharing import Products, share_effects
 
 SHARES_OF_RIDGE = (0.03, 0.1, 0.3, 0.6, 1.0)
 CANDIDATES = 256  # From each of two rankings.

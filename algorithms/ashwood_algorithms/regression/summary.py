@@ -4,12 +4,9 @@ from dataclasses import replace
 
 import numpy as np
 
-from ashwood.api import Design, Fit, Indices, Matrix, Progress, RegressionData, Steps, Vector
+from ashwood.api import Design, Fit, Indices, Matrix, Notice, Progress, RegressionData, Steps, Vector
 from ashwood_algorithms.regression import gibbs
-from ashwood_algorithms.regression.marginals import Marginals
-from ashwood_algorithms.regression.mr_ash import State, shrink_all
-from ashwood_algorithms.regression.problem import Problem, find_twins, strongest_first
-from ashwood_algorithms.regression.sharing import (
+from ashwood_algorithms.regression.inclusion import (
     MOST_LEADS,
     NARROWEST_EFFECT,
     Products,
@@ -18,10 +15,14 @@ from ashwood_algorithms.regression.sharing import (
     share_effects,
     slab_grid,
 )
+from ashwood_algorithms.regression.marginals import Marginals
+from ashwood_algorithms.regression.mr_ash import State, shrink_all
+from ashwood_algorithms.regression.problem import Problem, find_twins, strongest_first
 
-DENSE = (
-    "The signal is spread over many predictors, so asking which are exactly zero has no useful answer: "
-    "inclusion probabilities are left out. Rank the predictors by lfsr, the chance that the sign is wrong."
+DENSE = Notice(
+    "dense_signal",
+    text="The signal is spread over many predictors, so asking which are exactly zero has no useful answer: "
+    "inclusion probabilities are left out. Rank the predictors by lfsr, the chance that the sign is wrong.",
 )
 BACKGROUND = "score for many small effects, in sds"
 PROBES = 12

@@ -1,6 +1,6 @@
 """Everything that a plugin imports. It needs only NumPy and pluggy."""
 
-from ashwood.api.basics import Curve, Indices, InputError, Matrix, Progress, Steps, Vector, finish, listing
+from ashwood.api.basics import Curve, Indices, InputError, Matrix, Notice, Progress, Steps, Vector, finish, listing
 from ashwood.api.draws import ChainFile, ChainReading
 from ashwood.api.evidence import Chain, Diagnostic, Estimate, EvidenceData, Model, Verdict
 from ashwood.api.hooks import (
@@ -10,6 +10,7 @@ from ashwood.api.hooks import (
     ExampleData,
     ExampleRun,
     Reader,
+    Sampler,
     Simulator,
     Solver,
     Truth,
@@ -17,6 +18,7 @@ from ashwood.api.hooks import (
 )
 from ashwood.api.options import NoOptions, option
 from ashwood.api.regression import Covariance, DenseDesign, Design, Fit, Outcome, RegressionData, SharedWork
+from ashwood.api.sampling import Samples, SamplingData
 from ashwood.api.tables import MISSING_WHOLE, Genome, ImportSettings, Table, TableReader
 
 __all__ = [
@@ -44,10 +46,14 @@ __all__ = [
     "Matrix",
     "Model",
     "NoOptions",
+    "Notice",
     "Outcome",
     "Progress",
     "Reader",
     "RegressionData",
+    "Sampler",
+    "Samples",
+    "SamplingData",
     "SharedWork",
     "Simulator",
     "Solver",

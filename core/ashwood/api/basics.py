@@ -3,6 +3,7 @@
 from collections.abc import Callable, Generator, Sequence
 from contextlib import closing
 from dataclasses import dataclass, field
+from typing import Literal
 
 import numpy as np
 from numpy.typing import NDArray
@@ -23,6 +24,19 @@ class Curve:
     x: Vector
     y: Vector
     x_label: str = ""
+    along: Literal["", "iterations", "epochs", "draws"] = ""  # What x counts, if this is a history of the method.
+
+
+@dataclass(frozen=True)
+class Notice:
+    """A warning as data. Code looks only at its `kind` and `facts`.
+
+    Ashwood words its own kinds when it shows them. Any other kind brings its `text`, which is shown as it stands.
+    """
+
+    kind: str = "text"
+    facts: dict[str, str | int | float] = field(default_factory=dict)
+    text: str = ""
 
 
 @dataclass(frozen=True, eq=False)

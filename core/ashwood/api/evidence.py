@@ -5,7 +5,7 @@ from typing import Any, Literal, Protocol
 
 from numpy.typing import NDArray
 
-from ashwood.api.basics import Curve, Indices, Matrix, Vector
+from ashwood.api.basics import Curve, Indices, Matrix, Notice, Vector
 
 type Verdict = Literal["reliable", "doubtful", "refused"]
 
@@ -39,6 +39,9 @@ class Model(Protocol):
     def to_parameters(self, points: Matrix) -> Matrix:
         """The parameters as the user wrote them."""
 
+    def centred(self) -> Model | None:
+        """The same model in other free coordinates, with its hierarchical normals centred. None if it has none."""
+
 
 @dataclass(frozen=True)
 class Diagnostic:
@@ -50,6 +53,7 @@ class Diagnostic:
     meaning: str = ""
     advice: str = ""
     advisory: bool = False
+    kind: str = ""  # A name for code to know it by, which stays when the words change.
 
 
 @dataclass(frozen=True, eq=False)
@@ -89,4 +93,4 @@ class Estimate:
     state: dict[str, NDArray[Any]] = field(default_factory=dict)
     values: dict[str, float] = field(default_factory=dict)
     curves: dict[str, Curve] = field(default_factory=dict)
-    warnings: tuple[str, ...] = ()
+    warnings: tuple[str | Notice, ...] = ()

@@ -12,6 +12,7 @@ from ashwood.api.draws import ChainFile
 from ashwood.api.evidence import Estimate, EvidenceData
 from ashwood.api.options import NoOptions
 from ashwood.api.regression import Fit, RegressionData
+from ashwood.api.sampling import Samples, SamplingData
 from ashwood.api.tables import ImportSettings, Table, TableReader
 
 API_VERSION = 1  # A plugin names the version that it was written for in its own ASHWOOD_API.
@@ -47,6 +48,19 @@ class Estimator:
     citation: str = ""
     needs: tuple[Literal["chain", "model"], ...] = ("chain",)  # It gets the model too, wherever there is one.
     effective_draws: int = 50_000  # How long a chain Ashwood should sample for it.
+    listed: bool = True  # Whether users may choose it. The host's own cross-checks are not listed.
+
+
+@dataclass(frozen=True)
+class Sampler:
+    """A way to draw from a model's posterior. It yields `Progress(step, walkers=positions)` for the live trace."""
+
+    id: str
+    label: str
+    run: Callable[[SamplingData, Any], Steps[Samples]]
+    options: type = NoOptions
+    summary: str = ""
+    citation: str = ""
 
 
 @dataclass(frozen=True)
@@ -121,6 +135,10 @@ class Hooks:
     @hookspec
     def estimators(self) -> list[Estimator] | None:
         """Evidence estimators."""
+
+    @hookspec
+    def samplers(self) -> list[Sampler] | None:
+        """Samplers of a model's posterior."""
 
     @hookspec
     def readers(self) -> list[Reader] | None:

@@ -9,7 +9,7 @@ from typing import Any, Literal, Protocol
 
 import numpy as np
 
-from ashwood.api.basics import Curve, Indices, Matrix, Vector
+from ashwood.api.basics import Curve, Indices, Matrix, Notice, Vector
 
 type Outcome = Literal["converged", "stalled", "limit", "cycling", "diverged"]
 
@@ -154,4 +154,4 @@ class Fit:
     ridge: Vector | None = None  # The exact answer under a normal prior, to compare with.
     values: dict[str, float] = field(default_factory=dict)
     curves: dict[str, Curve] = field(default_factory=dict)
-    warnings: tuple[str, ...] = ()
+    warnings: tuple[str | Notice, ...] = ()

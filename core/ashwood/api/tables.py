@@ -10,7 +10,7 @@ from typing import Any, Literal, Protocol, Self
 import numpy as np
 from numpy.typing import NDArray
 
-from ashwood.api.basics import Indices, Vector
+from ashwood.api.basics import Indices, Notice, Vector
 from ashwood.api.options import option
 
 MISSING_WHOLE = -127
@@ -57,6 +57,7 @@ class Table:
     genome: Genome | None = None
     settings: ImportSettings | None = None
     sheets: tuple[str, ...] = ()
+    notices: tuple[Notice, ...] = ()  # For those of the notes that have a kind. Each has its note as its text.
 
     @classmethod
     def from_columns(cls, columns: Mapping[str, Any], **details: Any) -> Self:

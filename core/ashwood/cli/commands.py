@@ -8,32 +8,32 @@ from pathlib import Path
 from ashwood.api import InputError, Progress, Table, finish
 from ashwood.cli import requests
 from ashwood.cli.printing import print_json, print_runs
-from ashwood.engine import registry as plugin_registry
-from ashwood.engine import sessions
-from ashwood.engine.batch import Batch, Item, for_responses
-from ashwood.engine.jobs import Job
-from ashwood.engine.methods import options_of
-from ashwood.engine.options import as_text
-from ashwood.engine.registry import Registry
+from ashwood.cli.statuses import FAILURE, NOT_TRUSTED
+from ashwood.engine.execution.executors import Executor
+from ashwood.engine.inputs import places
+from ashwood.engine.registry import plugins as plugin_registry
+from ashwood.engine.registry.plugins import Registry
+from ashwood.engine.running.batch import Batch, for_responses
+from ashwood.engine.running.jobs import make_job
+from ashwood.engine.running.running_job import run_job
 from ashwood.records.merging import merged, session_of
-from ashwood.records.session import DataSet, Run, Runs, Session
+from ashwood.records.problems import RegressionProblem
+from ashwood.records.requests import Request
+from ashwood.records.results import EvidenceResult, RegressionResult
+from ashwood.records.session import Run, Runs, Session
 from ashwood.views.exports import printable
+from ashwood.wording import sentence
 
-FAILURE, NOT_TRUSTED = 1, 3
 
-
-def _in_turn(data: DataSet | None, items: list[Item], arguments: Namespace) -> list[Run]:
-    """Each run may use the chain of the one before."""
-    table, runs = data.table if data else None, list[Run]()
-    jobs = [
-        Job(*item[:2], table, item.truth, executor=requests.executor(arguments), subject=data.name if data else "")
-        for item in items
-    ]
-    for job in jobs:
-        job.earlier = runs[-1] if runs else None
-        runs.append(job.run())
+def _in_turn(registry: Registry, session: Session, asked: list[Request], executor: Executor) -> list[Run]:
+    """Each run may use the chain of an earlier one."""
+    for request in asked:  # Any that cannot run is refused before the first begins.
+        make_job(registry, session, request)
+    runs = list[Run]()
+    for request in asked:
+        runs.append(run_job(make_job(registry, replace(session, runs=Runs(runs)), request, executor)))
         if runs[-1].bad_input:
-            raise InputError(runs[-1].warnings[0])
+            raise InputError(sentence(runs[-1].warnings[0]))
     return runs
 
 
@@ -47,15 +47,17 @@ def _together(work: Batch) -> list[Run]:
     if work.resumed:
         print(f"Resumed: {work.resumed:,} of {len(runs):,} runs had finished before.", file=sys.stderr)
     if all(run.bad_input for run in runs):
-        raise InputError(runs[0].warnings[0])
+        raise InputError(sentence(runs[0].warnings[0]))
     return runs
 
 
 def _with_prediction(run: Run, table: Table) -> Run:
-    from ashwood.engine.prediction import predict
+    from ashwood.engine.regression.prediction import predict
 
-    result, roles = run.regression, run.request.roles
-    return run.with_prediction(predict(result, roles, table)) if result and roles else run
+    problem, result = run.problem, run.result_if(RegressionResult)
+    if result and isinstance(problem, RegressionProblem):
+        return run.with_prediction(predict(result, problem.roles, table))
+    return run
 
 
 def _run(registry: Registry, parts: list[requests.Part], arguments: Namespace, together: bool) -> int:
@@ -63,19 +65,19 @@ def _run(registry: Registry, parts: list[requests.Part], arguments: Namespace, t
         from ashwood.sessions import writing
 
         writing.check_target(Path(arguments.save))
-    new = getattr(arguments, "predict", None) and sessions.open_data(
+    new = getattr(arguments, "predict", None) and places.open_data(
         registry, arguments.predict, requests.second_settings(arguments), lenient=True, to_predict=True
     )
-    session, batches = Session(), []
-    for data, items in parts:
+    session, batches, executor = Session(), [], requests.executor(arguments)
+    for data, asked in parts:
+        own = session_of([data] if data else [], [])
         if together:
-            table, name = (data.table, data.name) if data else (None, "")
-            batches.append(Batch(table, items, requests.executor(arguments), name))
-        runs = _together(batches[-1]) if together else _in_turn(data, items, arguments)
+            batches.append(Batch(registry, own, asked, executor))
+        runs = _together(batches[-1]) if together else _in_turn(registry, own, asked, executor)
         if new and new.table:
             runs = [_with_prediction(run, new.table) for run in runs]
-        if data and runs[0].request.roles and not together:
-            data = replace(data, roles=runs[0].request.roles)
+        if data and isinstance(problem := runs[0].problem, RegressionProblem) and not together:
+            data = replace(data, roles=problem.roles)
         session = merged(session, session_of([data] if data else [], runs))
     runs = list(session.runs.values())
     try:
@@ -87,34 +89,34 @@ def _run(registry: Registry, parts: list[requests.Part], arguments: Namespace, t
         work.forget()
     failed = [run for run in runs if run.status == "failed"]
     for run in failed:
-        print(printable(f"ashwood: {run.name}: {run.warnings[0]}"), file=sys.stderr)
+        print(printable(f"ashwood: {run.name}: {sentence(run.warnings[0])}"), file=sys.stderr)
     return FAILURE if failed else 0 if all(run.trusted for run in runs) else NOT_TRUSTED
 
 
 def fit(arguments: Namespace) -> int:
-    data, items = requests.regression_items(registry := Registry(), arguments, arguments.response)
-    return _run(registry, [(data, items)], arguments, together=False)
+    data, asked = requests.regression_requests(registry := Registry(), arguments, arguments.response)
+    return _run(registry, [(data, asked)], arguments, together=False)
 
 
 def batch(arguments: Namespace) -> int:
-    data, items = requests.regression_items(registry := Registry(), arguments, "")
+    data, asked = requests.regression_requests(registry := Registry(), arguments, "")
     assert data.table
-    items = for_responses(data.table, requests.names(data.table, arguments.responses), items)
-    return _run(registry, [(data, items)], arguments, together=True)
+    asked = for_responses(data.table, requests.names(data.table, arguments.responses), asked)
+    return _run(registry, [(data, asked)], arguments, together=True)
 
 
 def evidence(arguments: Namespace) -> int:
-    parts = requests.evidence_items(registry := Registry(), arguments)
+    parts = requests.evidence_requests(registry := Registry(), arguments)
     return _run(registry, parts, arguments, arguments.repeat > 1 or bool(arguments.prior_widths or arguments.scheduler))
 
 
 def _without_chain(run: Run) -> Run:
     """Nothing that is printed or reported needs it, and it is most of a run's size."""
-    return replace(run, evidence=replace(run.evidence, chain=None)) if run.evidence else run
+    return replace(run, result=replace(run.result, chain=None)) if isinstance(run.result, EvidenceResult) else run
 
 
 def show(arguments: Namespace) -> int:
-    from ashwood.engine.again import compared, job_again
+    from ashwood.engine.running.repeats import compared, repeat_of
     from ashwood.sessions.reading import load_session
 
     session, agrees = load_session(Path(arguments.session), _without_chain), True
@@ -122,7 +124,7 @@ def show(arguments: Namespace) -> int:
         stored = next((run for run in session.runs.values() if arguments.again in (run.id, run.name)), None)
         if stored is None:
             raise InputError(f"The session has no run {arguments.again!r}.")
-        agrees, repeat = compared(stored, job_again(Registry(), session, stored).run())
+        agrees, repeat = compared(stored, run_job(repeat_of(Registry(), session, stored)))
         session = Session(session.tables, runs=Runs([repeat]))
     print_runs(session, arguments.json)
     return 0 if agrees else NOT_TRUSTED
@@ -130,7 +132,7 @@ def show(arguments: Namespace) -> int:
 
 def report(arguments: Namespace) -> int:
     from ashwood.sessions.reading import claims_to_be_session, load_session
-    from ashwood.storage.atomic import write_text
+    from ashwood.system.atomic import write_text
     from ashwood.views.report import report as page
     from ashwood_gui.plots.export import drawing_offscreen
 
@@ -149,76 +151,6 @@ def share(arguments: Namespace) -> int:
         print_json({"stays": copy.stays, "left_out": copy.left_out, "categories": copy.categories})
     else:
         print(printable(f"Wrote {arguments.output}.\n\n{copy.account()}"))
-    return 0
-
-
-def _check_plugins(registry: Registry, arguments: Namespace) -> int:
-    from ashwood.engine.conformance import check
-
-    name, results = arguments.name, []
-    for plugin in registry.plugins():
-        chosen = name == plugin.source.name or (name is None and not plugin.source.built_in)
-        if chosen and plugin.error:
-            results.append({"name": plugin.source.name, "check": "loading", "passed": False, "detail": plugin.error})
-        for offer in plugin.offers:
-            if offer.kind in ("solver", "estimator") and (chosen or name == offer.id):
-                results += [
-                    {"name": offer.id, "check": found.name, "passed": found.passed, "detail": found.detail}
-                    for found in check(offer)
-                ]
-    if name and not results:
-        raise InputError(f"There is no plugin with methods, and no method, called {name!r}.")
-    lines = [
-        f"{'pass' if item['passed'] else 'FAIL'}  {item['name']}: {item['check']}. {item['detail']}" for item in results
-    ]
-    if arguments.json:
-        print_json({"plugins": results})
-    else:
-        print(
-            printable("\n".join(lines)) or "No third-party plugin is installed. Name a built-in method to check that."
-        )
-    return 0 if all(item["passed"] for item in results) else FAILURE
-
-
-def plugins(arguments: Namespace) -> int:
-    if arguments.action == "new":
-        from ashwood.engine.scaffold import write_plugin
-
-        folder = write_plugin(arguments.name or "", Path())
-        print(f"Wrote {folder}. Install it beside Ashwood with: pip install -e ./{folder}")
-        return 0
-    registry = Registry()
-    if arguments.action == "check":
-        return _check_plugins(registry, arguments)
-    listed, lines = [], []
-    for plugin in registry.plugins():
-        methods = [offer for offer in plugin.offers if offer.kind in ("solver", "estimator")]
-        others = [f"{offer.kind} {offer.id}" for offer in plugin.offers if offer not in methods]
-        about = {"version": plugin.source.version, "origin": plugin.origin, "state": plugin.state}
-        listed.append(
-            {
-                "name": plugin.source.name,
-                "methods": [offer.id for offer in methods],
-                "error": plugin.error,
-                "offers": others,
-            }
-            | about
-        )
-        lines += [
-            f"{plugin.source.name} ({', '.join(filter(None, about.values()))})",
-            *(f"  {text}" for text in (plugin.error, ", ".join(others)) if text),
-        ]
-        for offer in methods:
-            lines.append(f"  {offer.kind} {offer.id}: {offer.summary}")
-            lines += [
-                f"      {item.name}={as_text(item.default)}  "
-                f"{'|'.join(item.choices)}{' ' * bool(item.choices)}{item.help}"
-                for item in options_of(offer, True)
-            ]
-    if arguments.json:
-        print_json({"plugins": listed})
-    else:
-        print(printable("\n".join(lines)))
     return 0
 
 

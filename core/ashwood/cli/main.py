@@ -7,12 +7,11 @@ import os
 import sys
 from collections.abc import Sequence
 
-from ashwood import signals
+from ashwood.cli.statuses import BAD_INPUT, FAILURE
+from ashwood.system import signals
 
-FAILURE, BAD_INPUT = 1, 2
 
-
-def _dispatch(words: list[str]) -> int:
+def _dispatch(words: list[str], owns_process: bool) -> int:
     from ashwood.cli.arguments import parser
 
     grammar, commands = parser()
@@ -23,23 +22,34 @@ def _dispatch(words: list[str]) -> int:
     arguments = None if opens_window else grammar.parse_args(words)
 
     from ashwood.api import InputError
-    from ashwood.engine.folders import keep_compiled_models
+    from ashwood.system.folders import keep_compiled_models
+    from ashwood.system.log import log_crashes, log_failure
 
     keep_compiled_models()
+    if owns_process:
+        log_crashes()
     try:
         if arguments is None:
             from ashwood_gui.application import run_window
 
             return run_window(words)
+        if arguments.command == "plugins":
+            from ashwood.cli.plugins import plugins
+
+            return plugins(arguments)
         from ashwood.cli import commands as run
 
         status: int = getattr(run, arguments.command or "version")(arguments)
         return status
     except InputError as error:
+        log_failure("A command", error)
         from ashwood.views.exports import printable
 
         print(f"ashwood: {printable(str(error))}", file=sys.stderr)
         return BAD_INPUT
+    except Exception as error:
+        log_failure("A command", error)
+        raise
 
 
 def main(words: Sequence[str] | None = None) -> int:
@@ -52,7 +62,7 @@ def main(words: Sequence[str] | None = None) -> int:
         gc.set_threshold(50_000)
         atexit.register(gc.freeze)
     try:
-        status = _dispatch(list(sys.argv[1:] if words is None else words))
+        status = _dispatch(list(sys.argv[1:] if words is None else words), owns_process=words is None)
         sys.stdout.flush()
         return status
     except KeyboardInterrupt:

@@ -1,25 +1,27 @@
 """From parsed arguments to data and requests."""
 
 from argparse import Namespace
+from collections.abc import Sequence
 from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
 from ashwood.api import ImportSettings, InputError, Table
-from ashwood.engine import files, sessions
-from ashwood.engine.batch import Item, for_prior_widths, for_seeds
-from ashwood.engine.executors import Executor
-from ashwood.engine.methods import options_of
-from ashwood.engine.options import Option, with_changes
-from ashwood.engine.registry import Registry
+from ashwood.engine.execution.executors import Executor
+from ashwood.engine.inputs import files, places
+from ashwood.engine.registry.plugins import Registry
+from ashwood.engine.running.batch import for_prior_widths, for_seeds
+from ashwood.engine.running.methods import METHOD_KINDS, options_of, sampler_for
 from ashwood.records.catalogue import new_id
-from ashwood.records.names import select_columns
-from ashwood.records.requests import ModelText, Request, Roles
+from ashwood.records.options import Option, with_changes
+from ashwood.records.problems import ChainProblem, ModelProblem, ModelText, Problem, RegressionProblem, Roles
+from ashwood.records.requests import Request
 from ashwood.records.session import DataSet
+from ashwood.tables.names import select_columns
 
 IMPORT_FLAGS = ("separator", "decimal", "encoding", "header_row", "units_row", "sheet")
 READING_FLAGS = ("normalized", "log_posterior", "stored_as", "weight", "burn_in", "box_prior", "jacobian", "nested")
-type Part = tuple[DataSet | None, list[Item]]
+type Part = tuple[DataSet | None, list[Request]]
 WIDTHS = Option("prior-widths", "floats", (), above=0)
 
 
@@ -47,38 +49,31 @@ def names(table: Table, lists: list[str]) -> tuple[str, ...]:
     return tuple(dict.fromkeys(name for listed in lists for name in select_columns(table, listed)))
 
 
-def _items(registry: Registry, kind: str, ids: str, arguments: Namespace, request: Request) -> list[Item]:
+def _requests(registry: Registry, problem: Problem, ids: str, arguments: Namespace) -> list[Request]:
     """With several methods, each takes those of the options that it has."""
     if malformed := [pair for pair in arguments.set if "=" not in pair]:
         raise InputError(f"--set takes OPTION=VALUE, not {malformed[0]!r}.")
     given = {
         name.strip().replace("-", "_"): value for name, _, value in (pair.partition("=") for pair in arguments.set)
     }
-    offers = [registry.find(kind, word.strip()) for word in dict.fromkeys(ids.split(","))]
-    known = [{option.name for option in options_of(offer, request.model is not None)} for offer in offers]
+    methods = [registry.find(METHOD_KINDS[problem.question], word.strip()) for word in dict.fromkeys(ids.split(","))]
+    known = [{item.name for item in options_of(each, sampler_for(registry, each, problem, given))} for each in methods]
+    unknown = given.keys() - set[str]().union(*known)  # These go to every method, which will refuse them.
     return [
-        Item(
-            offer,
-            replace(
-                request,
-                method=offer.id,
-                seed=arguments.seed,
-                options={k: v for k, v in given.items() if k in own or not any(k in other for other in known)},
-            ),
-        )
-        for offer, own in zip(offers, known, strict=True)
+        Request(problem, method.id, {name: given[name] for name in given if name in own | unknown}, arguments.seed)
+        for method, own in zip(methods, known, strict=True)
     ]
 
 
-def regression_items(registry: Registry, arguments: Namespace, response: str) -> tuple[DataSet, list[Item]]:
+def regression_requests(registry: Registry, arguments: Namespace, response: str) -> tuple[DataSet, list[Request]]:
     settings = import_settings(arguments)
-    data = sessions.open_data(registry, arguments.table, settings, lenient=bool(arguments.join))
+    data = places.open_data(registry, arguments.table, settings, lenient=bool(arguments.join))
     table = data.table
     assert table
     if arguments.join:
-        from ashwood.storage.joining import join_tables
+        from ashwood.tables.joining import join_tables
 
-        other = sessions.open_data(
+        other = places.open_data(
             registry, arguments.join, settings if table.genome else second_settings(arguments), lenient=True
         )
         assert other.table
@@ -97,10 +92,8 @@ def regression_items(registry: Registry, arguments: Namespace, response: str) ->
         not arguments.no_intercept,
         not arguments.no_standardize,
     )
-    items = _items(
-        registry, "solver", arguments.solver, arguments, Request("", table=data.id, roles=roles, folds=arguments.cv)
-    )
-    return replace(data, roles=roles), [item._replace(truth=data.truth) for item in items]
+    problem = RegressionProblem(data.id, roles, arguments.cv)
+    return replace(data, roles=roles), _requests(registry, problem, arguments.solver, arguments)
 
 
 def _bounds(pairs: list[str]) -> dict[str, tuple[float, float]]:
@@ -119,9 +112,9 @@ def _unescaped(text: str) -> str:
     return "\\".join(part.replace("\\n", "\n") for part in text.split("\\\\"))
 
 
-def evidence_items(registry: Registry, arguments: Namespace) -> list[Part]:
+def evidence_requests(registry: Registry, arguments: Namespace) -> list[Part]:
     from ashwood.models.binding import bind
-    from ashwood.storage.text_source import read_text
+    from ashwood.tables.text_source import read_text
 
     changes = _given(arguments, (*READING_FLAGS, "parameters")) | (
         {"chain": arguments.chain_column} if arguments.chain_column else {}
@@ -134,18 +127,18 @@ def evidence_items(registry: Registry, arguments: Namespace) -> list[Part]:
     if arguments.chain:
         groups = files.grouped(map(Path, arguments.chain))
         chains = [
-            sessions.open_draws(registry, list(map(str, paths)), import_settings(arguments), changes)
-            for paths in groups
+            places.open_draws(registry, list(map(str, paths)), import_settings(arguments), changes) for paths in groups
         ]
         return [
-            (data, _repeated(registry, arguments, [Request("", table=data.id, reading=data.reading)]))
+            (data, _repeated(registry, arguments, [ChainProblem(data.id, data.reading)]))
             for data in chains
+            if data.reading
         ]
     if changes:
         raise InputError(
             f"--{next(iter(changes)).replace('_', '-')} goes with --chain. For a model's own chain, use --set."
         )
-    data = sessions.open_data(registry, arguments.data, import_settings(arguments)) if arguments.data else None
+    data = places.open_data(registry, arguments.data, import_settings(arguments)) if arguments.data else None
     paths = [Path(name) for name in dict.fromkeys(arguments.models)]
     stems = [path.stem for path in paths]
     texts = [
@@ -153,23 +146,20 @@ def evidence_items(registry: Registry, arguments: Namespace) -> list[Part]:
         for path in paths
     ]
     texts += [(f"model {index}", _unescaped(text)) for index, text in enumerate(arguments.model_text, 1)]
-    requests = []
+    problems = []
     for name, text in texts:
         try:
             bind(text, data.table if data else None)
         except InputError as error:
             raise InputError(f"{name}: {error}") from error
-        table = data.id if data else ""
-        requests.append(Request("", table=table, model=ModelText(new_id(), name, text, table)))
-    return [(data, _repeated(registry, arguments, requests))]
+        problems.append(ModelProblem(ModelText(new_id(), name, text, data.id if data else "")))
+    return [(data, _repeated(registry, arguments, problems))]
 
 
-def _repeated(registry: Registry, arguments: Namespace, requests: list[Request]) -> list[Item]:
-    items = [
-        item for request in requests for item in _items(registry, "estimator", arguments.estimator, arguments, request)
-    ]
+def _repeated(registry: Registry, arguments: Namespace, problems: Sequence[Problem]) -> list[Request]:
+    requests = [request for each in problems for request in _requests(registry, each, arguments.estimator, arguments)]
     if arguments.repeat < 1:
         raise InputError("--repeat must be at least 1.")
-    return for_seeds(
-        for_prior_widths(items, WIDTHS.parse(arguments.prior_widths or "1")), arguments.repeat, arguments.seed
-    )
+    if arguments.prior_widths:
+        requests = for_prior_widths(requests, WIDTHS.parse(arguments.prior_widths))
+    return for_seeds(requests, arguments.repeat, arguments.seed)

@@ -7,18 +7,21 @@ from pathlib import Path
 from typing import Any
 
 from ashwood.api import ChainReading, ImportSettings, InputError, Table, Truth
-from ashwood.engine import sessions
-from ashwood.engine.jobs import Job
-from ashwood.engine.options import with_changes
-from ashwood.engine.registry import Registry
-from ashwood.library.results import OpenedSession, Result
+from ashwood.engine.inputs import places
+from ashwood.engine.registry.plugins import Registry
+from ashwood.engine.running.jobs import make_job
+from ashwood.engine.running.running_job import run_job
+from ashwood.library.results import OpenedSession, Result, predicted
 from ashwood.library.tables import as_table, beside
 from ashwood.records.catalogue import new_id
 from ashwood.records.merging import session_of
-from ashwood.records.names import select_columns
-from ashwood.records.requests import ModelText, Request, Roles
+from ashwood.records.options import with_changes
+from ashwood.records.problems import ChainProblem, ModelProblem, ModelText, RegressionProblem, Roles, subject_of
+from ashwood.records.requests import Request
 from ashwood.records.session import DataSet
+from ashwood.tables.names import select_columns
 from ashwood.views.summary import summarise
+from ashwood.wording import sentence
 
 type Place = str | os.PathLike[str]
 
@@ -26,33 +29,27 @@ type Place = str | os.PathLike[str]
 def _finished(
     request: Request, data: DataSet | None, save: Place | None, earlier: Result | None = None, predict: Any = None
 ) -> Result:
-    offer = Registry().find("solver" if request.is_regression else "estimator", request.method)
-    job = Job(
-        offer,
-        request,
-        data.table if data else None,
-        data.truth if data else None,
-        earlier.run if earlier else None,
-        subject=data.name if data else "",
-    )
+    session = session_of([data] if data else [], [earlier.run] if earlier else [])
+    job = make_job(Registry(), session, request)
     if save:
         from ashwood.sessions import writing
 
         writing.check_target(Path(save))
-    run = job.run()
+    run = run_job(job)
     if run.status == "failed":
-        raise (InputError if run.bad_input else RuntimeError)(run.warnings[0])
+        raise (InputError if run.bad_input else RuntimeError)(sentence(run.warnings[0]))
     if predict is not None:
-        run = run.with_prediction(Result(run).prediction(predict))
+        run = run.with_prediction(predicted(run, predict))
     if save:
-        tables = [replace(data, roles=run.request.roles or data.roles)] if data else []
-        writing.add_to_file(Path(save), session_of(tables, [run]))
+        if data and isinstance(run.problem, RegressionProblem):
+            data = replace(data, roles=run.problem.roles)
+        writing.add_to_file(Path(save), session_of([data] if data else [], [run]))
     return Result(run)
 
 
 def read_table(path: Place, **settings: Any) -> Table:
     """Read a file as the window does. The settings are those of `ashwood.api.ImportSettings`."""
-    table = sessions.open_data(Registry(), os.fspath(path), with_changes(ImportSettings(), settings)).table
+    table = places.open_data(Registry(), os.fspath(path), with_changes(ImportSettings(), settings)).table
     assert table
     return table
 
@@ -114,12 +111,8 @@ def fit(
         {item.name: item.mean for item in earlier.coefficients} if isinstance(earlier, Result) else dict(earlier or {})
     )
     data = DataSet(new_id(), "table", table, truth=Truth(dict(truth)) if truth else None, true_response=roles.response)
-    return _finished(
-        Request(solver, {**(options or {}), **more_options}, seed, data.id, roles, cv, start),
-        data,
-        save,
-        predict=predict,
-    )
+    request = Request(RegressionProblem(data.id, roles, cv, start), solver, {**(options or {}), **more_options}, seed)
+    return _finished(request, data, save, predict=predict)
 
 
 def evidence(
@@ -141,9 +134,7 @@ def evidence(
     table = None if data is None else as_table(data)
     stored = DataSet(table_digest(table)[:16], "table", table) if table else None
     model = ModelText(new_id(), name, model_text, stored.id if stored else "")
-    request = Request(
-        estimator, {**(options or {}), **more_options}, seed, model.table, model=model, prior_width=prior_width
-    )
+    request = Request(ModelProblem(model, prior_width), estimator, {**(options or {}), **more_options}, seed)
     return _finished(request, stored, save, earlier)
 
 
@@ -157,29 +148,30 @@ def evidence_from_chain(
     **more: Any,
 ) -> Result:
     """ln Z from a chain's file or files, or a table of draws. `ashwood.api.ChainReading` lists more keywords."""
-    places = [draws] if isinstance(draws, str | os.PathLike) else draws
+    paths = [draws] if isinstance(draws, str | os.PathLike) else draws
     changes = {field.name: more.pop(field.name) for field in fields(ChainReading) if field.name in more}
-    if isinstance(places, list | tuple) and all(isinstance(place, str | os.PathLike) for place in places):
-        data = sessions.open_draws(Registry(), list(map(os.fspath, places)), ImportSettings(), changes)
+    if isinstance(paths, list | tuple) and all(isinstance(path, str | os.PathLike) for path in paths):
+        data = places.open_draws(Registry(), list(map(os.fspath, paths)), ImportSettings(), changes)
     else:
         table = as_table(draws)
-        data = DataSet(new_id(), "draws", table, reading=sessions.changed_reading(table, ChainReading(), changes))
-    return _finished(Request(estimator, {**(options or {}), **more}, seed, data.id, reading=data.reading), data, save)
+        data = DataSet(new_id(), "draws", table, reading=places.changed_reading(table, ChainReading(), changes))
+    assert data.reading
+    request = Request(ChainProblem(data.id, data.reading), estimator, {**(options or {}), **more}, seed)
+    return _finished(request, data, save)
 
 
 def compare(*results: Result, prior_odds: Sequence[float] | None = None) -> list[Result]:
     """The same results, with `probability`, `ln_bayes_factor` and `comparison` filled in."""
-    from ashwood.views.comparison import model_key
-
     runs, odds = [result.run for result in results], prior_odds or [1.0] * len(results)
     if len(odds) != len(runs) or not all(0 < weight < float("inf") for weight in odds):
         raise InputError("Give one prior weight above zero for each result.")
-    return list(map(Result, runs, summarise(runs, dict(zip(map(model_key, runs), odds, strict=True))), strict=True))
+    by_model = {subject_of(run.problem): weight for run, weight in zip(runs, odds, strict=True)}
+    return list(map(Result, runs, summarise(runs, by_model), strict=True))
 
 
 def open_session(path: Place) -> OpenedSession:
     from ashwood.sessions.reading import load_session
-    from ashwood.storage.building import to_frame
+    from ashwood.tables.building import to_frame
 
     session = load_session(Path(path))
     runs = list(session.runs.values())

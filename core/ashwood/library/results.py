@@ -5,11 +5,38 @@ from collections.abc import Mapping
 from functools import cached_property
 from typing import Any, NamedTuple
 
-from ashwood.api import InputError, Table, Vector
+from ashwood.api import InputError, Matrix, Table, Vector
 from ashwood.library.tables import as_table
-from ashwood.records.results import Prediction
+from ashwood.records.problems import RegressionProblem
+from ashwood.records.results import Prediction, RegressionResult
 from ashwood.records.session import Run
-from ashwood.views.summary import Record, summarise
+from ashwood.views.json_values import Record
+from ashwood.views.summary import summarise
+from ashwood.wording import sentences
+
+
+class Predicted(NamedTuple):
+    values: Vector
+    intervals: Matrix  # 95%, for a new observation.
+    warnings: tuple[str, ...]
+
+
+def predicted(run: Run, X: Any) -> Prediction:
+    from ashwood.engine.regression.prediction import predict
+
+    if not (isinstance(run.result, RegressionResult) and isinstance(run.problem, RegressionProblem)):
+        raise InputError("Only a regression run with a result can predict.")
+    result, roles = run.result, run.problem.roles
+    table, wanted = as_table(X), (*result.adjustment.predictors.columns, *result.adjustment.covariates.columns)
+    if not (hasattr(X, "columns") or isinstance(X, Table | Mapping)) and table.settings is None:
+        if len(table.names) == len(wanted) and not set(wanted) <= set(table.names):
+            if roles.predictors or not all(re.fullmatch(r"z\d*", name) for name in roles.covariates):
+                raise InputError("The fit chose its columns by name, so give the new rows as a DataFrame.")
+            faults = {wanted[table.positions[name]]: fault for name, fault in table.faults.items()}
+            table = Table(wanted, table.blocks, table.order, faults=faults)
+        elif len(table.names) > len(wanted) and not (roles.predictors or roles.ignored or run.screened):
+            raise InputError(f"The fit has {len(wanted):,} columns, but this array has {len(table.names):,}.")
+    return predict(result, roles, table)
 
 
 class Result:
@@ -35,23 +62,10 @@ class Result:
     def __repr__(self) -> str:
         return "\n".join([f"{self.run.name}. {self.summary}", *(f"Warning: {warning}" for warning in self.warnings)])
 
-    def prediction(self, X: Any) -> Prediction:
+    def prediction(self, X: Any) -> Predicted:
         """Values, 95% intervals and warnings for new rows. Columns match by name, or an array's by position."""
-        from ashwood.engine.prediction import predict
-
-        result, roles = self.run.regression, self.run.request.roles
-        if result is None or roles is None:
-            raise InputError("Only a regression run with a result can predict.")
-        table, wanted = as_table(X), (*result.adjustment.predictors.columns, *result.adjustment.covariates.columns)
-        if not (hasattr(X, "columns") or isinstance(X, Table | Mapping)) and table.settings is None:
-            if len(table.names) == len(wanted) and not set(wanted) <= set(table.names):
-                if roles.predictors or not all(re.fullmatch(r"z\d*", name) for name in roles.covariates):
-                    raise InputError("The fit chose its columns by name, so give the new rows as a DataFrame.")
-                faults = {wanted[table.positions[name]]: fault for name, fault in table.faults.items()}
-                table = Table(wanted, table.blocks, table.order, faults=faults)
-            elif len(table.names) > len(wanted) and not (roles.predictors or roles.ignored or self.run.screened):
-                raise InputError(f"The fit has {len(wanted):,} columns, but this array has {len(table.names):,}.")
-        return predict(result, roles, table)
+        found = predicted(self.run, X)
+        return Predicted(found.values, found.intervals, tuple(sentences(found.warnings)))
 
     def predict(self, X: Any) -> Vector:
         return self.prediction(X).values

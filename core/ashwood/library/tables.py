@@ -8,10 +8,10 @@ from typing import Any
 import numpy as np
 
 from ashwood.api import ImportSettings, InputError, Table
-from ashwood.engine.registry import Registry
-from ashwood.engine.sessions import open_data
-from ashwood.records.names import row_numbers
-from ashwood.storage.reader import Reading
+from ashwood.engine.inputs.places import open_data
+from ashwood.engine.registry.plugins import Registry
+from ashwood.tables.names import row_numbers
+from ashwood.tables.reader import HostTableReader
 
 
 def as_table(data: Any, stem: str = "x", single: bool = False) -> Table:
@@ -50,7 +50,7 @@ def as_table(data: Any, stem: str = "x", single: bool = False) -> Table:
         frame = data.to_pandas() if hasattr(data, "to_pandas") else pd.DataFrame(data)
     except ValueError as error:
         raise InputError(f"The columns do not make a table: {error}.") from error
-    return Reading().frame(frame.infer_objects(), ImportSettings())
+    return HostTableReader().frame(frame.infer_objects(), ImportSettings())
 
 
 def _of_numbers(names: tuple[str, ...], array: Any) -> Table:

@@ -4,13 +4,14 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from ashwood.api import Indices, InputError, Table, listing
+from ashwood.api import Indices, InputError, Notice, Table, listing
 from ashwood.models.distributions import DISTRIBUTIONS, with_numpy
 from ashwood.models.functions import CONSTANTS, FUNCTION_NAMES, FUNCTIONS, Array, numpy_backend
 from ashwood.models.outline import Outline, outline, suggestion
 from ashwood.models.program import Line, Program, Term
 from ashwood.models.syntax import ModelError, Node, Place, Statement
-from ashwood.records.names import row_numbers
+from ashwood.tables.names import row_numbers
+from ashwood.tables.notes import notices_of
 
 MOST_PARAMETERS = 500
 LONGEST_VECTOR = 10_000
@@ -212,7 +213,7 @@ def _error_columns(plan: Outline) -> set[str]:
     return {plan.columns[name] for name in found if name in plan.columns}
 
 
-def _usable_rows(plan: Outline, table: Table | None) -> tuple[Indices, tuple[str, ...]]:
+def _usable_rows(plan: Outline, table: Table | None) -> tuple[Indices, tuple[Notice, ...]]:
     if table is None or not plan.columns:
         return np.arange(0), ()
     gaps = {}
@@ -224,8 +225,11 @@ def _usable_rows(plan: Outline, table: Table | None) -> tuple[Indices, tuple[str
     dropped = np.any([np.zeros(table.rows, bool), *gaps.values()], axis=0)
     if dropped.all():
         raise InputError(f"No row has a value in all of {listing(list(gaps))}.")
-    note = f"Left out {row_numbers(np.flatnonzero(dropped))} ({dropped.sum():,} in all): {listing(list(gaps))} missing."
-    return np.flatnonzero(~dropped), (*table.notes, *([note] if gaps else []))
+    notices, left_out = notices_of(table), np.flatnonzero(dropped)
+    if gaps:
+        facts = {"rows": row_numbers(left_out), "columns": listing(list(gaps))}
+        notices.append(Notice("missing_in_model", {**facts, "count": len(left_out)}))
+    return np.flatnonzero(~dropped), tuple(notices)
 
 
 def bind(text: str, table: Table | None, prior_width: float = 1.0) -> Program:

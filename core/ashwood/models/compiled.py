@@ -4,11 +4,12 @@ import threading
 from collections.abc import Callable, Iterator
 from concurrent.futures import Future, ThreadPoolExecutor
 from dataclasses import replace
+from functools import cached_property
 from typing import Any
 
 import numpy as np
 
-from ashwood.api import InputError, Matrix, Vector
+from ashwood.api import InputError, Matrix, Notice, Vector
 from ashwood.models.functions import Array, jax_backend, numpy_backend
 from ashwood.models.program import Evaluated, Program
 
@@ -31,6 +32,10 @@ class CompiledModel:
 
     def centred(self) -> CompiledModel | None:
         """The same model with its hierarchical normals centred, if it has any."""
+        return self._centred
+
+    @cached_property  # So that it compiles once.
+    def _centred(self) -> CompiledModel | None:
         found = any(line.is_hierarchy and line.family == "Normal" for line in self.program.lines)
         return CompiledModel(replace(self.program, centred=True)) if found else None
 
@@ -145,8 +150,8 @@ class CompiledModel:
             raise InputError(f"The model's log likelihood is {ln_z}, so it has no evidence.")
         return ln_z
 
-    def undefined_region(self) -> tuple[str, bool]:
-        """Where and how often the model gives NaN under its prior (empty if never), and whether that is everywhere."""
+    def undefined_region(self) -> Notice | None:
+        """Where and how often the model gives NaN under its prior, if it ever does."""
         count = int(np.clip(BATCH_CELLS // 8 // self.cost, 16, 1024))
         points = self.from_unit_cube(np.random.default_rng(0).random((count, len(self.names))))
         undefined, rounded, lines = np.zeros(count, bool), np.zeros(count, bool), []
@@ -160,15 +165,13 @@ class CompiledModel:
             if step.log_density is not None:
                 undefined |= fresh | (np.any(values == np.inf, axis=1) & ~rounded)
         if not undefined.any():
-            return "", False
+            return None
         where = f"Line {lines[0]}" if lines else "The model"
         if undefined.all():
-            return f"{where} is undefined (NaN) at all of {count:,} draws from the prior.", True
+            return Notice("undefined_everywhere", {"where": where, "count": count})
         parameters = self.to_parameters(points)
         ranks = parameters.argsort(axis=0).argsort(axis=0)
         culprit = int(np.argmax(np.abs(ranks[undefined].mean(axis=0) - ranks[~undefined].mean(axis=0))))
-        low, high = np.sort(parameters[undefined, culprit])[[0, -1]]
-        return (
-            f"{where} is undefined (NaN) over {undefined.mean():.1%} of the prior, where {self.names[culprit]} lies "
-            f"between {low:.3g} and {high:.3g}. That part counts as zero likelihood, which lowers ln Z."
-        ), False
+        low, high = np.sort(parameters[undefined, culprit])[[0, -1]].tolist()
+        share, name = float(undefined.mean()), self.names[culprit]
+        return Notice("undefined_region", {"where": where, "share": share, "parameter": name, "low": low, "high": high})

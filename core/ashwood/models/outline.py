@@ -8,7 +8,7 @@ from graphlib import CycleError, TopologicalSorter
 from ashwood.api import Table
 from ashwood.models.functions import CONSTANTS
 from ashwood.models.syntax import ModelError, Node, Place, Statement, parse
-from ashwood.records.names import find_column
+from ashwood.tables.names import find_column
 
 
 @dataclass(frozen=True)

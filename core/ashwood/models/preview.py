@@ -4,7 +4,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from ashwood.api import Table
+from ashwood.api import Notice, Table
 from ashwood.models.binding import bind
 from ashwood.models.compiled import CompiledModel
 from ashwood.models.predictive import predictive
@@ -16,7 +16,7 @@ PRIOR_DRAWS = 200
 class Preview(NamedTuple):
     columns: tuple[str, ...]
     parameters: tuple[str, ...]
-    warnings: tuple[str, ...]
+    warnings: tuple[Notice, ...]
     prior_curves: Predictive | None
 
 
@@ -24,7 +24,7 @@ def preview(text: str, table: Table | None) -> Preview:
     """Raises ModelError, with its place, for text that is wrong."""
     program = bind(text, table)
     model = CompiledModel(program)
-    undefined = model.undefined_region()[0] if model.names else ""
+    undefined = model.undefined_region() if model.names else None
     points = model.from_unit_cube(np.random.default_rng(0).random((PRIOR_DRAWS, len(model.names))))
     warnings = (*filter(None, [undefined]), *program.warnings)
     return Preview(program.columns, model.names, warnings, predictive(model, table, points))

@@ -6,7 +6,7 @@ from typing import Literal, NamedTuple
 
 import numpy as np
 
-from ashwood.api import Indices
+from ashwood.api import Indices, Notice
 from ashwood.models.distributions import DISTRIBUTIONS, Distribution, Normal
 from ashwood.models.functions import FUNCTIONS, Array, Backend
 
@@ -50,7 +50,7 @@ class Program:
     names: tuple[str, ...]
     columns: tuple[str, ...]
     rows: Indices  # The table's rows that have no missing value.
-    warnings: tuple[str, ...]
+    warnings: tuple[Notice, ...]
     cost: int
     prior_width: float = 1.0
     centred: bool = False  # Hierarchical normals are their own coordinates, which suits groups with plenty of data.

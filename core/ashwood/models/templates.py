@@ -10,7 +10,7 @@ import numpy as np
 from ashwood.api import InputError, Table, Vector
 from ashwood.models.functions import CONSTANTS
 from ashwood.models.syntax import parse, quoted
-from ashwood.records.names import column, find_column
+from ashwood.tables.names import column, find_column
 
 Noise = Literal["unknown", "column", "constant"]
 ERROR_NAME = re.compile(r"(?i)(y[ _]?)?(sigma|sd|se|err(or)?s?|unc(ertainty)?)([ _]?y)?|dy")
@@ -104,7 +104,7 @@ def draft(table: Table, choices: Choices) -> Draft:
             terms = [parameter("a0", _normal(level, 3 * spread))]
             for power in range(1, choices.degree + 1):
                 coefficient = parameter(f"a{power}", _normal(0, 3 * spread / (span / 2) ** power))
-                terms.append(f"{coefficient}*{base}" + f"^{power}" * (power > 1))
+                terms.append(f"{coefficient}*{base}" + (f"^{power}" if power > 1 else ""))
             curves = {f"degree {degree}": " + ".join(terms[: degree + 1]) for degree in range(1, choices.degree + 1)}
         elif shape == "exponential":
             first, rate = parameter("a", _normal(0, size)), parameter("rate", _normal(0, 4 / span))

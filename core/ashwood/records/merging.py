@@ -9,12 +9,12 @@ from typing import Any
 from ashwood.api import InputError
 from ashwood.records.catalogue import Catalogue
 from ashwood.records.digests import table_digest
-from ashwood.records.requests import ModelText
+from ashwood.records.problems import ModelProblem, ModelText, Problem, model_of
 from ashwood.records.session import DataSet, Run, Runs, Session, Tables
 
 
 def session_of(tables: Iterable[DataSet], runs: list[Run]) -> Session:
-    models = {run.request.model.id: run.request.model for run in runs if run.request.model}
+    models = {model.id: model for run in runs if (model := model_of(run.problem))}
     return Session(Tables(tables), models, Runs(runs))
 
 
@@ -81,11 +81,15 @@ def with_new_runs(old: Session, new: Session) -> Session:
     }
     mended = Tables(filter(None, (_mended(old.tables, known, new.tables[key]) for key, known in same.items())))
     known_models = {(model.name, model.text, model.table): model for model in old.models.values()}
-    runs = []
-    for run in new.runs.values():
-        table, model = same.get(run.request.table, run.request.table), run.request.model
-        model = model and known_models.get((model.name, model.text, table), replace(model, table=table))
-        runs.append(replace(run, request=replace(run.request, table=table, model=model)))
+
+    def rehomed(problem: Problem) -> Problem:
+        table = same.get(problem.table, problem.table)
+        if isinstance(problem, ModelProblem):
+            model = replace(problem.model, table=table)
+            return replace(problem, model=known_models.get((model.name, model.text, table), model))
+        return replace(problem, table=table)
+
+    runs = [run.with_problem(rehomed(run.problem)) for run in new.runs.values()]
     added = session_of((data for key, data in new.tables.items() if key not in same), runs)
     return merged(replace(old, tables=old.tables | mended), added)
 

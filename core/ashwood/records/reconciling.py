@@ -8,7 +8,7 @@ import numpy as np
 from ashwood.records.catalogue import Catalogue
 from ashwood.records.merging import joined_notes, with_later_name
 from ashwood.records.reconciling_models import reconciled_models
-from ashwood.records.results import Prediction
+from ashwood.records.results import Prediction, RegressionResult
 from ashwood.records.session import DataSet, Run, RunEntry, Runs, Session, TableEntry, Tables
 
 
@@ -31,9 +31,12 @@ def _one_table(kept: DataSet, other: DataSet, common: DataSet | None) -> DataSet
     return replace(with_later_name(kept, other), **{name: getattr(other, name) for name in unedited})
 
 
+def _prediction(run: Run | None) -> Prediction | None:
+    return run.result.prediction if run and isinstance(run.result, RegressionResult) else None
+
+
 def _new_prediction(run: Run, common: Run | None) -> Prediction | None:
-    own = run.regression.prediction if run.regression else None
-    earlier = common.regression.prediction if common and common.regression else None
+    own, earlier = _prediction(run), _prediction(common)
     return None if own and earlier and np.array_equal(own.values, earlier.values, equal_nan=True) else own
 
 
@@ -41,7 +44,7 @@ def _one_run(kept: Run, other: Run, common: Run | None) -> Run:
     notes = _notes(kept.notes, other.notes, common.notes if common else None)
     run = replace(with_later_name(kept, other), notes=notes)
     prediction = _new_prediction(other, common)
-    if prediction and run.regression and not _new_prediction(kept, common):
+    if prediction and isinstance(run.result, RegressionResult) and not _new_prediction(kept, common):
         return run.with_prediction(prediction)
     return run
 

@@ -5,7 +5,7 @@ from dataclasses import dataclass, replace
 
 from ashwood.records.catalogue import free_name, new_id
 from ashwood.records.merging import with_later_name
-from ashwood.records.requests import ModelText
+from ashwood.records.problems import ModelProblem, ModelText
 from ashwood.records.session import Runs, Session
 
 type Moves = dict[str, ModelText]  # By the id that a version had: the model that now holds it.
@@ -26,8 +26,9 @@ class Models:
         for moves in self.moves:
             for key in [key for key, entry in runs.entries.items() if entry.model in moves]:
                 model = self.models[moves[runs.entries[key].model].id]
-                if _meaning(runs.outline(key).request.model) == _meaning(model):
-                    moved.append(replace(runs[key], request=replace(runs[key].request, model=model)))
+                problem = runs.outline(key).problem
+                if isinstance(problem, ModelProblem) and _meaning(problem.model) == _meaning(model):
+                    moved.append(runs[key].with_problem(replace(problem, model=model)))
         return Runs(moved)
 
 

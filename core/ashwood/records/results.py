@@ -2,12 +2,12 @@
 
 from dataclasses import dataclass, field
 from functools import cached_property
-from typing import Any
+from typing import Any, ClassVar
 
 import numpy as np
 from numpy.typing import NDArray
 
-from ashwood.api import Covariance, Curve, Diagnostic, Indices, Matrix, Vector, Verdict
+from ashwood.api import Covariance, Curve, Diagnostic, Indices, Matrix, Notice, Vector, Verdict
 
 POOLED = "(hidden)"  # In a copy without the data, this category stands for those that are hidden.
 
@@ -79,11 +79,13 @@ class CrossValidation:
 class Prediction:
     values: Vector
     intervals: Matrix  # 95%, for a new observation.
-    warnings: tuple[str, ...] = ()
+    warnings: tuple[Notice, ...] = ()
 
 
 @dataclass(frozen=True, eq=False)
 class RegressionResult:
+    kind: ClassVar[str] = "regression"
+
     adjustment: Adjustment
     mean: Vector
     sd: Vector
@@ -128,6 +130,7 @@ class StoredChain:
     check_ln_z: float  # From importance sampling, apart from the chain.
     check_error: float
     diagnostics: tuple[Diagnostic, ...]  # Of the search for the posterior.
+    sampler: str = "emcee"
 
 
 @dataclass(frozen=True, eq=False)
@@ -146,6 +149,8 @@ class Predictive:
 
 @dataclass(frozen=True, eq=False)
 class EvidenceResult:
+    kind: ClassVar[str] = "evidence"
+
     ln_z: float
     error: float
     error_range: tuple[float, float]  # Below and above.
@@ -169,6 +174,9 @@ class EvidenceResult:
     suggested: dict[str, Any] = field(default_factory=dict)  # Changes to a chain's reading that would mend it.
 
 
+type Result = RegressionResult | EvidenceResult
+
+
 @np.errstate(all="ignore")
 def summary_of(draws: Matrix) -> Matrix:
     """As `EvidenceResult.summary` has it."""
@@ -176,6 +184,8 @@ def summary_of(draws: Matrix) -> Matrix:
     return summary
 
 
-def warning_of(check: Diagnostic) -> str:
+def warning_of(check: Diagnostic) -> Notice:
     """What a run says when the check fails."""
-    return check.advice if np.isnan(check.value) else f"{check.name}: {check.value:.3g}. {check.advice}".rstrip()
+    return Notice(
+        "failed_check", {"check": check.kind, "name": check.name, "value": check.value, "advice": check.advice}
+    )

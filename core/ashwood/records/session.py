@@ -6,10 +6,11 @@ from typing import Any, Literal
 
 from numpy.typing import NDArray
 
-from ashwood.api import ChainReading, Curve, Genome, Indices, Matrix, Table, Truth, Vector, Verdict
+from ashwood.api import ChainReading, Curve, Genome, Indices, Matrix, Notice, Table, Truth, Vector, Verdict
 from ashwood.records.catalogue import Catalogue, Entry, new_revision
-from ashwood.records.requests import ModelText, Request, Roles
-from ashwood.records.results import EvidenceResult, Prediction, RegressionResult
+from ashwood.records.problems import ModelText, Problem, Question, Roles, model_of, prior_width_of
+from ashwood.records.requests import Request
+from ashwood.records.results import EvidenceResult, Prediction, RegressionResult, Result
 
 type Status = Literal["running", "converged", "stalled", "limit", "cycling", "diverged", "stopped", "failed"]
 
@@ -61,9 +62,10 @@ class Run:
     name: str
     request: Request
     status: Status = "running"
-    warnings: tuple[str, ...] = ()
+    warnings: tuple[Notice, ...] = ()
     seconds: float = 0.0
     plugin: str = ""
+    sampler_plugin: str = ""  # If it sampled a chain.
     citation: str = ""
     versions: dict[str, str] = field(default_factory=dict)
     notes: str = ""
@@ -72,18 +74,29 @@ class Run:
     screened: bool = False  # It comes from a copy without the data, and holds only what may be shared.
     renamed: str = ""  # As for a model.
     trace: Trace = field(default_factory=Trace)
-    regression: RegressionResult | None = None
-    evidence: EvidenceResult | None = None
+    result: Result | None = None
+
+    @property
+    def problem(self) -> Problem:
+        return self.request.problem
+
+    def result_if[Kind: Result](self, kind: type[Kind]) -> Kind | None:
+        """For code that deals with one kind of result alone."""
+        return self.result if isinstance(self.result, kind) else None
 
     @property
     def trusted(self) -> bool:
-        return self.status == "converged" and (self.evidence is None or self.evidence.verdict == "reliable")
+        is_doubted = isinstance(self.result, EvidenceResult) and self.result.verdict != "reliable"
+        return self.status == "converged" and not is_doubted
+
+    def with_problem(self, problem: Problem) -> Run:
+        return replace(self, request=replace(self.request, problem=problem))
 
     def with_prediction(self, prediction: Prediction) -> Run:
-        assert self.regression
-        earlier = self.regression.prediction.warnings if self.regression.prediction else ()
+        assert isinstance(self.result, RegressionResult)
+        earlier = self.result.prediction.warnings if self.result.prediction else ()
         warnings = (*(warning for warning in self.warnings if warning not in earlier), *prediction.warnings)
-        return replace(self, regression=replace(self.regression, prediction=prediction), warnings=warnings)
+        return replace(self, result=replace(self.result, prediction=prediction), warnings=warnings)
 
 
 def with_name(item: DataSet | ModelText | Run, name: str) -> DataSet | ModelText | Run:
@@ -100,7 +113,7 @@ class TableEntry(Entry):
 @dataclass(frozen=True, kw_only=True)
 class RunEntry(Entry):
     status: Status
-    is_regression: bool
+    question: Question
     table: str
     model: str
     method: str
@@ -126,17 +139,17 @@ class Tables(Catalogue[TableEntry, DataSet]):
 class Runs(Catalogue[RunEntry, Run]):
     @staticmethod
     def entry_for(item: Run) -> RunEntry:
-        request, result = item.request, item.evidence
+        request, model, result = item.request, model_of(item.problem), item.result_if(EvidenceResult)
         return RunEntry(
             id=item.id,
             name=item.name,
             status=item.status,
-            is_regression=request.is_regression,
-            table=request.table,
-            model=request.model.id if request.model else "",
+            question=item.problem.question,
+            table=item.problem.table,
+            model=model.id if model else "",
             method=request.method,
             seed=request.seed,
-            prior_width=request.prior_width,
+            prior_width=prior_width_of(item.problem),
             colour=item.colour,
             verdict=result.verdict if result else None,
             ln_z=result.ln_z if result and math.isfinite(result.ln_z) else None,

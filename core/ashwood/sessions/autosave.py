@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING
 from ashwood.api import InputError
 from ashwood.records.catalogue import new_id
 from ashwood.records.session import Session
-from ashwood.storage.atomic import Target, locked, stamp
+from ashwood.system.atomic import Target, locked, stamp
 
 if TYPE_CHECKING:
     from filelock import BaseFileLock
@@ -59,5 +59,8 @@ def abandoned(folder: Path) -> list[Autosave]:
     for name in {path.stem for path in folder.glob("[!.]*") if path.suffix in (".h5", ".lock")}:
         with suppress(OSError):  # filelock's Timeout is one.
             (autosave := Autosave(folder, name)).claim()
-            found.append(autosave) if autosave.path.exists() else autosave.discard()
+            if autosave.path.exists():
+                found.append(autosave)
+            else:
+                autosave.discard()
     return sorted(found, key=lambda autosave: stamp(autosave.path) or (), reverse=True)

@@ -2,12 +2,13 @@
 
 import math
 from itertools import chain
-from typing import Any
+from typing import Any, assert_never
 
 import numpy as np
 from numpy.typing import NDArray
 
 from ashwood.api import Curve, InputError, Table
+from ashwood.records.problems import prior_width_of
 from ashwood.records.results import EvidenceResult, RegressionResult
 from ashwood.records.session import DataSet, Run, Session, Trace
 
@@ -110,7 +111,7 @@ def _check_evidence(result: EvidenceResult) -> None:
 
 def _check_numbers(run: Run) -> None:
     options = [value if isinstance(value, tuple) else (value,) for value in run.request.options.values()]
-    for value in (run.seconds, run.request.prior_width, *chain.from_iterable(options)):
+    for value in (run.seconds, prior_width_of(run.problem), *chain.from_iterable(options)):
         require(
             math.isfinite(value) if isinstance(value, float) else isinstance(value, int | str | None), "a run's options"
         )
@@ -128,13 +129,19 @@ def _check_data(data: DataSet) -> None:
 def check_item(item: DataSet | Run) -> None:
     if isinstance(item, DataSet):
         return _check_data(item)
-    require(not (item.evidence if item.request.is_regression else item.regression), "a run's request and result")
     _check_numbers(item)
-    _check_trace(item.trace, len(item.regression.names) if item.regression else np.inf)
-    if item.regression:
-        _check_regression(item.regression)
-    if item.evidence:
-        _check_evidence(item.evidence)
+    _check_trace(item.trace, len(item.result.names) if isinstance(item.result, RegressionResult) else np.inf)
+    match item.result:
+        case None:
+            pass
+        case RegressionResult():
+            require(item.problem.question == "regression", "a run's request and result")
+            _check_regression(item.result)
+        case EvidenceResult():
+            require(item.problem.question == "evidence", "a run's request and result")
+            _check_evidence(item.result)
+        case _:
+            assert_never(item.result)
 
 
 def check_session(session: Session) -> None:

@@ -11,21 +11,57 @@ import msgspec
 from numpy.typing import NDArray
 
 from ashwood.api import Truth
-from ashwood.records.requests import ModelText
+from ashwood.records.problems import ModelText
 from ashwood.records.session import DataSet, Run, Runs, Session, Tables
 from ashwood.sessions.checks import check_item, require
 from ashwood.sessions.datasets import read_array
-from ashwood.storage.hdf5 import check_declared, declared_bytes, each_dataset
+from ashwood.sessions.decoding import decoded_run, decoded_table
+from ashwood.sessions.format_1_warnings import migrated_check, migrated_warning
+from ashwood.system.hdf5 import check_declared, declared_bytes, each_dataset
 
 
 @dataclass(frozen=True)
 class _Structure:
-    tables: dict[str, DataSet]
+    tables: dict[str, dict[str, Any]]
     models: dict[str, ModelText]
-    runs: dict[str, Run]
+    runs: dict[str, dict[str, Any]]
     prior_odds: dict[str, float]
     truths: dict[str, Truth]
     notes: str
+
+
+HISTORIES = {"Iteration": "iterations", "Epoch": "epochs", "Draws": "draws"}
+
+
+def _problem(request: dict[str, Any]) -> dict[str, Any]:
+    """A request had the fields of every kind, and one of these three was set."""
+    if request["roles"]:
+        return request | {"kind": "regression"}
+    if request["model"]:
+        return request | {"kind": "model", "model": request["model"] | {"table": request["table"]}}
+    return request | {"kind": "chain"}
+
+
+def _with_notices(holder: dict[str, Any], checks: list[dict[str, Any]]) -> dict[str, Any]:
+    return holder | {"warnings": [migrated_warning(text, checks) for text in holder["warnings"]]}
+
+
+def _with_histories(holder: dict[str, Any]) -> dict[str, Any]:
+    """Only its label said what a curve ran along."""
+    curves = {name: curve | {"along": HISTORIES.get(curve["x_label"], "")} for name, curve in holder["curves"].items()}
+    return holder | {"curves": curves}
+
+
+def _migrated_run(run: dict[str, Any]) -> dict[str, Any]:
+    result, checks = None, []
+    if fit := run["regression"]:
+        prediction = fit["prediction"] and _with_notices(fit["prediction"], [])
+        result = _with_histories(fit) | {"kind": "regression", "prediction": prediction}
+    elif found := run["evidence"]:
+        checks = [migrated_check(check) for check in found["diagnostics"]]
+        result = _with_histories(found) | {"kind": "evidence", "diagnostics": checks}
+    request = run["request"] | {"problem": _problem(run["request"])}
+    return _with_notices(run, checks) | {"request": request, "trace": _with_histories(run["trace"]), "result": result}
 
 
 def read_format_1(file: h5py.File) -> Session:
@@ -49,10 +85,17 @@ def read_format_1(file: h5py.File) -> Session:
         return f"00{hashlib.sha256(digest + ascii(key).encode()).hexdigest()[:30]}"
 
     found = msgspec.convert(json.loads(text), _Structure, dec_hook=array)
-    items: dict[str, DataSet | Run] = {**found.tables, **found.runs}
+    tables = {key: decoded_table(fields, array) for key, fields in found.tables.items()}
+    runs = {key: decoded_run(_migrated_run(fields), array) for key, fields in found.runs.items()}
+    items: dict[str, DataSet | Run] = {**tables, **runs}
     for key, item in items.items():
         require(key == item.id, "its ids")
         check_item(item)
-    tables = Tables(found.tables.values()).with_revisions(revision_of)
-    runs = Runs(found.runs.values()).with_revisions(revision_of)
-    return Session(tables, found.models, runs, found.prior_odds, found.truths, found.notes)
+    return Session(
+        Tables(tables.values()).with_revisions(revision_of),
+        found.models,
+        Runs(runs.values()).with_revisions(revision_of),
+        found.prior_odds,
+        found.truths,
+        found.notes,
+    )

@@ -1,7 +1,4 @@
-"""A table or a run as a few named arrays, and back. docs/session-format.md has the layout.
-
-Types come from this program's own annotations and never from the file.
-"""
+"""A table or a run as a few named arrays, and back. docs/session-format.md has the layout."""
 
 import dataclasses
 import hashlib
@@ -16,13 +13,14 @@ import numpy as np
 from numpy.typing import NDArray
 
 from ashwood.api import Table, Truth
-from ashwood.records.requests import ModelText
+from ashwood.records.problems import ModelText
 from ashwood.records.session import DataSet, Run, RunEntry, TableEntry
 from ashwood.sessions.checks import check_item
+from ashwood.sessions.decoding import decoded_run, decoded_table
 
 FORMAT = 2
 DTYPES = frozenset(np.dtype(name) for name in ("f8", "f4", "i8", "i4", "i1", "u1", "?"))
-CONTENT = ("table", "truth", "stripped_genome", "trace", "regression", "evidence")  # The fields that may be large.
+CONTENT = ("table", "truth", "stripped_genome", "trace", "result")  # The fields that may be large.
 LARGE_BYTES = 2**16  # Smaller arrays share a dataset, since each dataset costs as much time as copying this much.
 SLAB_BYTES = 2**21
 
@@ -65,7 +63,9 @@ def _as_bytes(structure: Any, plain: Callable[[Any], Any] | None = None) -> NDAr
 
 
 def _fields(record: Any) -> dict[str, Any]:
-    return {field.name: getattr(record, field.name) for field in dataclasses.fields(record)}
+    """A problem or a result also says which kind it is."""
+    fields = {field.name: getattr(record, field.name) for field in dataclasses.fields(record)}
+    return {"kind": record.kind} | fields if hasattr(record, "kind") else fields
 
 
 def pack(item: DataSet | Run) -> Packed:
@@ -97,7 +97,7 @@ def pack(item: DataSet | Run) -> Packed:
     return {**texts, **{name: np.concatenate(parts) for name, parts in small.items()}, **large}
 
 
-def unpack[Item: (DataSet, Run)](kind: type[Item], packed: Packed) -> Item:
+def unpack(kind: type[DataSet | Run], packed: Packed) -> DataSet | Run:
     """From the outline alone, it lacks its table or its results."""
 
     def array(_: type, reference: Any) -> NDArray[Any]:
@@ -105,7 +105,8 @@ def unpack[Item: (DataSet, Run)](kind: type[Item], packed: Packed) -> Item:
         return found.T if reference.get("transposed") else found
 
     content = json.loads(packed["content"].tobytes()) if "content" in packed else {"table": None}
-    item = msgspec.convert(json.loads(packed["outline"].tobytes()) | content, kind, dec_hook=array)
+    decoded = decoded_run if kind is Run else decoded_table
+    item = decoded(json.loads(packed["outline"].tobytes()) | content, array)
     check_item(item)
     return item
 

@@ -14,16 +14,17 @@ from typing import IO, Any, Self
 import h5py
 from numpy.typing import NDArray
 
-from ashwood.api import InputError
+from ashwood.api import ChainReading, InputError, Notice
 from ashwood.records.catalogue import Entry
-from ashwood.records.requests import Request, Roles
+from ashwood.records.problems import ChainProblem, RegressionProblem, Roles
+from ashwood.records.requests import Request
 from ashwood.records.session import DataSet, Run, RunEntry, Runs, Session, Tables
 from ashwood.sessions.checks import check_session, require
 from ashwood.sessions.datasets import read_array
 from ashwood.sessions.format_1 import read_format_1
 from ashwood.sessions.packing import FORMAT, SLAB_BYTES, Packed, is_shared, unpack, unpack_index
-from ashwood.storage.atomic import stamp
-from ashwood.storage.hdf5 import check_declared, declared_bytes, member, open_regular, reading
+from ashwood.system.atomic import stamp
+from ashwood.system.hdf5 import check_declared, declared_bytes, member, open_regular, reading
 
 
 class LaterFormatError(InputError):
@@ -54,14 +55,16 @@ def _reason(error: Exception) -> str:
 def _outline_from(entry: Entry) -> DataSet | Run:
     if not isinstance(entry, RunEntry):
         return DataSet(entry.id, entry.name, None)
-    request = Request(entry.method, seed=entry.seed, table=entry.table, roles=Roles() if entry.is_regression else None)
+    is_regression = entry.question == "regression"
+    problem = RegressionProblem(entry.table, Roles()) if is_regression else ChainProblem(entry.table, ChainReading())
+    request = Request(problem, entry.method, seed=entry.seed)
     return Run(entry.id, entry.name, request, colour=entry.colour)
 
 
 def _marked_damaged(outline: DataSet | Run, message: str) -> DataSet | Run:
     if isinstance(outline, DataSet):
         return replace(outline, about=message)
-    return replace(outline, status="failed", warnings=(message,))
+    return replace(outline, status="failed", warnings=(Notice("damaged", text=message),))
 
 
 class SessionFile:
@@ -175,7 +178,7 @@ class SessionFile:
         try:
             packed = self.packed(entry, names)
             with self._explained(entry):
-                item = unpack(Run, packed) if isinstance(entry, RunEntry) else unpack(DataSet, packed)
+                item = unpack(Run if isinstance(entry, RunEntry) else DataSet, packed)
                 require(item.id == entry.id, "its ids")
                 return item
         except DamagedItemError as error:

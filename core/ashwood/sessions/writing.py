@@ -26,8 +26,8 @@ from ashwood.sessions.checks import check_session
 from ashwood.sessions.datasets import checksum, write_array, write_zeros
 from ashwood.sessions.packing import FORMAT, Index, Packed, is_shared, pack, pack_index, unpack
 from ashwood.sessions.reading import DamagedItemError, LaterFormatError, SessionFile, folder_of
-from ashwood.storage.atomic import Draft, Target, check_writable, replacing, stamp
-from ashwood.storage.hdf5 import declared_bytes, member, reading, writing
+from ashwood.system.atomic import Draft, Target, check_writable, replacing, stamp
+from ashwood.system.hdf5 import declared_bytes, member, reading, writing
 
 INDEX_CHUNK = 2**13
 MOST_FOLLOWED = 500  # A window that is further behind than this many saves takes the file for a stranger.

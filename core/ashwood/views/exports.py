@@ -26,7 +26,7 @@ LATEX_ESCAPES = str.maketrans(LATEX | {mark: "\\" + mark for mark in "&%$#_{}"})
 
 
 def _shown(sheet: Sheet, rows: Iterable[int] | None) -> Iterator[list[str]]:
-    return ([sheet.text(header, row) for header in sheet.columns] for row in (sheet.rows() if rows is None else rows))
+    return ([sheet.text(heading, row) for heading in sheet.columns] for row in (sheet.rows() if rows is None else rows))
 
 
 def _numeric(sheet: Sheet) -> list[bool]:
@@ -38,27 +38,21 @@ def inert(text: str) -> str:
     return f"'{text}" if re.match(r"\s*[=+\-@]|[\t\r]", text) else text
 
 
+def _in_full(cell: str | float) -> str:
+    if isinstance(cell, str):
+        return inert(cell)
+    return "" if np.isnan(cell) else repr(float(cell)).removesuffix(".0")
+
+
 def to_csv(sheet: Sheet, rows: Iterable[int] | None = None, separator: str = ",") -> str:
     """With every digit. Warnings fill the first row of a last column."""
     writer = csv.writer(text := io.StringIO(), delimiter=separator)
-    writer.writerow([*map(inert, sheet.columns), *["Warning"] * bool(sheet.warnings)])
-    warning = [inert(" ".join(sheet.warnings))] * bool(sheet.warnings)
-    for row in sheet.rows() if rows is None else rows:
-        cells = (values[row] for values in sheet.columns.values())
-        writer.writerow(
-            [
-                *(
-                    inert(cell)
-                    if isinstance(cell, str)
-                    else ""
-                    if np.isnan(cell)
-                    else repr(float(cell)).removesuffix(".0")
-                    for cell in cells
-                ),
-                *warning,
-            ]
-        )
-        warning = [""] * len(warning)
+    writer.writerow(map(inert, [*sheet.headers, "Warning"] if sheet.warnings else sheet.headers))
+    for place, row in enumerate(sheet.rows() if rows is None else rows):
+        cells = [_in_full(values[row]) for values in sheet.columns.values()]
+        if sheet.warnings:
+            cells.append("" if place else inert(" ".join(sheet.warnings)))
+        writer.writerow(cells)
     return text.getvalue()
 
 
@@ -67,7 +61,7 @@ def to_markdown(sheet: Sheet, rows: Iterable[int] | None = None) -> str:
         return re.sub(r"([\\`*_\[\]<>|&~$#!])", r"\\\1", " ".join(text.split()))
 
     lines = [
-        map(escaped, sheet.columns),
+        map(escaped, sheet.headers),
         ["---:" if right else "---" for right in _numeric(sheet)],
         *(map(escaped, row) for row in _shown(sheet, rows)),
     ]
@@ -79,7 +73,7 @@ def to_markdown(sheet: Sheet, rows: Iterable[int] | None = None) -> str:
 def to_latex(sheet: Sheet, rows: Iterable[int] | None = None) -> str:
     header, *body = (
         " & ".join(cell.translate(LATEX_ESCAPES) for cell in row) + r" \\"
-        for row in (list(sheet.columns), *_shown(sheet, rows))
+        for row in (sheet.headers, *_shown(sheet, rows))
     )
     alignment = "".join("r" if right else "l" for right in _numeric(sheet))
     lines = [rf"\begin{{tabular}}{{{alignment}}}", r"\hline", header, r"\hline", *body, r"\hline", r"\end{tabular}"]
@@ -89,12 +83,12 @@ def to_latex(sheet: Sheet, rows: Iterable[int] | None = None) -> str:
 def to_html(sheet: Sheet, rows: Iterable[int] | None = None) -> str:
     def line(tag: str, cells: Iterable[str]) -> str:
         parts = (
-            f"<{tag}{' class=n' * right}>{html.escape(cell)}</{tag}>"
+            f"<{tag}{' class=n' if right else ''}>{html.escape(cell)}</{tag}>"
             for cell, right in zip(cells, _numeric(sheet), strict=True)
         )
         return f"<tr>{''.join(parts)}</tr>\n"
 
-    return f"<table>\n{line('th', sheet.columns)}{''.join(line('td', row) for row in _shown(sheet, rows))}</table>"
+    return f"<table>\n{line('th', sheet.headers)}{''.join(line('td', row) for row in _shown(sheet, rows))}</table>"
 
 
 def printable(text: str) -> str:
@@ -103,7 +97,7 @@ def printable(text: str) -> str:
 
 
 def to_terminal(sheet: Sheet, most: int) -> str:
-    cells = [list(sheet.columns), *_shown(sheet, sheet.rows()[:most])]
+    cells = [sheet.headers, *_shown(sheet, sheet.rows()[:most])]
     cells = [[cell if len(cell) <= 70 else f"{cell[:67]}..." for cell in row] for row in cells]
     widths = [max(map(len, column)) for column in zip(*cells, strict=True)]
     lines = [
@@ -113,9 +107,9 @@ def to_terminal(sheet: Sheet, most: int) -> str:
         ).rstrip()
         for row in cells
     ]
-    return "\n".join(
-        [*lines, *[f"... and {len(sheet) - most:,} more rows (--json gives them all)"] * (len(sheet) > most)]
-    )
+    if len(sheet) > most:
+        lines.append(f"... and {len(sheet) - most:,} more rows (--json gives them all)")
+    return "\n".join(lines)
 
 
 FORMATS = {".csv": to_csv, ".tex": to_latex, ".md": to_markdown}

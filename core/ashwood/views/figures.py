@@ -1,13 +1,14 @@
 """A plot as plain data, which the window and the report both draw."""
 
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass, field
-from typing import Any, Literal
+from dataclasses import dataclass, field, replace
+from typing import Literal
 
 import numpy as np
 
 from ashwood.api import Indices, Matrix, Vector
-from ashwood.views.scene import Scene
+from ashwood.records.session import Run
+from ashwood.views.selection import RunSelection
 
 # Okabe and Ito's colours, which stay apart for colour-blind readers, without their black and yellow.
 PALETTE = ("#0072B2", "#E69F00", "#009E73", "#CC79A7", "#56B4E9", "#D55E00", "#8E7CC3", "#A6A600")
@@ -46,7 +47,7 @@ class Figure:
     cell: tuple[int, int] | None = None  # Row and column, in a corner plot.
 
 
-type Maker = Callable[[Scene], list[Figure]]
+type FigureMaker = Callable[[RunSelection], list[Figure]]
 
 
 def _wants_log(name: str, values: Vector) -> bool:
@@ -55,35 +56,27 @@ def _wants_log(name: str, values: Vector) -> bool:
     return bool(only_positive and len(positive) and positive.max() > 50 * positive.min())
 
 
-def curves(scene: Scene, wanted: Callable[[str], bool] = lambda _: True) -> list[Figure]:
+def legend_label(run: Run, among: Sequence[Run]) -> str:
+    """A run that is shown alone needs none."""
+    return run.name if len(among) > 1 else ""
+
+
+def curves(selection: RunSelection, wanted: Callable[[str], bool] = lambda _: True) -> list[Figure]:
     """Every named number and curve, with the runs laid over each other. Losses share a plot."""
     figures: dict[str, Figure] = {}
-    runs = scene.runs[:MOST_OVERLAID]
+    runs = selection.runs[:MOST_OVERLAID]
     for run in runs:
-        result: Any = run.regression or run.evidence
-        for name, curve in (run.trace.curves | (result.curves if result else {})).items():
-            if wanted(name):
-                title, is_loss = ("loss", True) if name.endswith(" loss") else (name, False)
-                shown = title if title.startswith("ln ") else title[:1].upper() + title[1:]
-                figure = figures.setdefault(title, Figure(shown, curve.x_label, shown, []))
-                label = (f"{run.name} " * (len(runs) > 1) + name * is_loss).strip()
-                figure.layers.append(
-                    Layer(
-                        "line",
-                        curve.x,
-                        curve.y,
-                        scene.colour(run),
-                        label,
-                        style="dashed" if name.startswith("validation") else "solid",
-                    )
-                )
+        for name, curve in (run.trace.curves | (run.result.curves if run.result else {})).items():
+            if not wanted(name):
+                continue
+            key, label = name, legend_label(run, runs)
+            if name.endswith(" loss"):
+                key, label = "loss", f"{label} {name}".strip()
+            title = key if key.startswith("ln ") else key[:1].upper() + key[1:]
+            figure = figures.setdefault(key, Figure(title, curve.x_label, title, []))
+            style: Literal["solid", "dashed"] = "dashed" if name.startswith("validation") else "solid"
+            figure.layers.append(Layer("line", curve.x, curve.y, selection.colour(run), label, style=style))
     return [
-        Figure(
-            f.title,
-            f.x_label,
-            f.y_label,
-            f.layers,
-            log_y=_wants_log(name, np.concatenate([layer.y for layer in f.layers])),
-        )
-        for name, f in figures.items()
+        replace(figure, log_y=_wants_log(key, np.concatenate([layer.y for layer in figure.layers])))
+        for key, figure in figures.items()
     ]

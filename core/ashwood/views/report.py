@@ -5,15 +5,18 @@ from collections.abc import Callable, Iterable, Iterator
 from html import escape
 
 from ashwood.api import listing
-from ashwood.engine.options import as_text
-from ashwood.engine.registry import version
-from ashwood.engine.workspace import out_of_date
+from ashwood.engine.registry.plugins import version
+from ashwood.records.options import as_text
+from ashwood.records.problems import model_of
+from ashwood.records.provenance import out_of_date
 from ashwood.records.session import DataSet, Run, Session
-from ashwood.views import evidence_figures, regression_figures, sheets
+from ashwood.views.evidence.sentences import comparison_headline
 from ashwood.views.exports import to_html
-from ashwood.views.figures import Figure, Maker, curves
-from ashwood.views.scene import Scene
-from ashwood.views.sentences import comparison_headline, headline
+from ashwood.views.figures import Figure
+from ashwood.views.results import PAGES, headline, illustrations, sheets_of_all, sheets_of_run
+from ashwood.views.selection import RunSelection
+from ashwood.views.sheets import Sheet
+from ashwood.wording import sentences
 
 type Draw = Callable[[list[Figure]], bytes]  # To PNG.
 MOST_ROWS, MOST_ILLUSTRATED = 40, 12
@@ -23,12 +26,6 @@ td,th{padding:.2em .7em;text-align:left;border-bottom:1px solid #ddd}
 .n{text-align:right}img{max-width:100%}pre{background:#f4f4f4;padding:.7em;white-space:pre-wrap}
 .warning{border-left:4px solid #D55E00;padding-left:.7em}.small{color:#555;font-size:13px}
 h2{border-bottom:1px solid #aaa;margin-top:2em}"""
-PAGES_OF_A_RUN: tuple[tuple[Maker, ...], ...] = (
-    (regression_figures.effects, regression_figures.inclusion, regression_figures.fitted, regression_figures.quantiles),
-    (evidence_figures.predictions,),
-    (evidence_figures.corner,),
-    (curves,),
-)
 
 
 def _paragraphs(texts: Iterable[str], kind: str = "") -> Iterator[str]:
@@ -41,11 +38,11 @@ def _image(draw: Draw, figures: list[Figure]) -> Iterator[str]:
         yield f'<img alt="{described}" src="data:image/png;base64,{base64.b64encode(draw(figures)).decode()}">'
 
 
-def _sheet(sheet: sheets.Sheet | None) -> Iterator[str]:
-    if sheet:
-        most = len(sheet) if sheet.keys else MOST_ROWS
-        yield f"<h4>{escape(sheet.title)}</h4>{to_html(sheet, sheet.rows()[:most])}"
-        yield from _paragraphs([f"The first {most} of {len(sheet):,} rows."] * (len(sheet) > most), "small")
+def _sheet(sheet: Sheet) -> Iterator[str]:
+    most = len(sheet) if sheet.keys else MOST_ROWS
+    yield f"<h4>{escape(sheet.title)}</h4>{to_html(sheet, sheet.rows()[:most])}"
+    if len(sheet) > most:
+        yield from _paragraphs([f"The first {most} of {len(sheet):,} rows."], "small")
 
 
 def _data(data: DataSet) -> Iterator[str]:
@@ -60,17 +57,19 @@ def _data(data: DataSet) -> Iterator[str]:
 
 
 def _run(session: Session, run: Run, draw: Draw | None) -> Iterator[str]:
-    scene, request = Scene(session, (run,)), run.request
+    selection, request = RunSelection(session, (run,)), run.request
     yield f"<h3>{escape(run.name)}</h3>"
-    yield from _paragraphs([headline(run, scene.truth(run)), run.notes])
-    yield from _paragraphs(
-        [*run.warnings, "The roles or the model have changed since this run." * out_of_date(session, run)], "warning"
-    )
-    yield f"<pre>{escape(request.model.text)}</pre>" if request.model else ""
-    for makers in PAGES_OF_A_RUN if draw else ():
-        yield from _image(draw, [figure for make in makers for figure in make(scene)]) if draw else ()
-    for make in sheets.SHEETS:
-        yield from _sheet(make(scene)) if make not in sheets.OF_ALL_RUNS else ()
+    yield from _paragraphs([headline(run, selection.truth(run)), run.notes])
+    yield from _paragraphs(sentences(run.warnings), "warning")
+    if out_of_date(session, run.problem):
+        yield from _paragraphs(["The roles or the model have changed since this run."], "warning")
+    if model := model_of(run.problem):
+        yield f"<pre>{escape(model.text)}</pre>"
+    if draw:
+        for makers in illustrations(run):
+            yield from _image(draw, [figure for make in makers for figure in make(selection)])
+    for sheet in sheets_of_run(selection, run):
+        yield from _sheet(sheet)
     options = "".join(f", {name} = {as_text(value)}" for name, value in request.options.items() if value is not None)
     versions = f"Ashwood {run.versions.get('ashwood', '')}; plugin {run.plugin} {run.versions.get('plugin', '')}"
     yield from _paragraphs(
@@ -80,23 +79,24 @@ def _run(session: Session, run: Run, draw: Draw | None) -> Iterator[str]:
 
 
 def _body(session: Session, title: str, draw: Draw) -> Iterator[str]:
-    everything = Scene(session, tuple(session.runs.values()))
+    everything = RunSelection(session, tuple(session.runs.values()))
     yield f"<h1>{escape(title)}</h1>"
     yield from _paragraphs(session.notes.splitlines())
-    yield "<h2>Data</h2>" * bool(session.tables)
+    if session.tables:
+        yield "<h2>Data</h2>"
     for data in session.tables.values():
         yield from _data(data)
-    if (regressions := sheets.regression_runs(everything)) or everything.compared:
+    if sheets := sheets_of_all(everything):
         yield "<h2>Comparison</h2>"
         yield from _paragraphs([comparison_headline(everything.compared)])
-        for sheet in filter(None, (regressions, sheets.comparison(everything))):
+        for sheet in sheets:
             yield from _sheet(sheet)
             yield from _paragraphs(sheet.warnings, "warning")
-        yield from _image(draw, [figure for make in evidence_figures.PAGES["Compare"] for figure in make(everything)])
+        yield from _image(draw, [figure for make in PAGES["evidence"]["compare"] for figure in make(everything)])
     yield "<h2>Runs</h2>"
     for index, run in enumerate(session.runs.values()):
         yield from _run(session, run, draw if index < MOST_ILLUSTRATED else None)
-    shortened = f" Only the first {MOST_ILLUSTRATED} runs have figures." * (len(session.runs) > MOST_ILLUSTRATED)
+    shortened = f" Only the first {MOST_ILLUSTRATED} runs have figures." if len(session.runs) > MOST_ILLUSTRATED else ""
     yield from _paragraphs([f"Written by Ashwood {version()}.{shortened}"], "small")
 
 

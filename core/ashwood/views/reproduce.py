@@ -5,12 +5,13 @@ import shlex
 import subprocess
 import sys
 from pathlib import Path
-from typing import Any
+from typing import Any, assert_never
 
 from ashwood.api import ChainReading, ImportSettings
-from ashwood.engine.options import as_text
-from ashwood.records.requests import Roles
-from ashwood.records.session import DataSet, Run
+from ashwood.records.options import as_text
+from ashwood.records.problems import ChainProblem, ModelProblem, RegressionProblem, Roles
+from ashwood.records.provenance import truth_of
+from ashwood.records.session import DataSet, Run, Session
 
 
 def _changed(record: Any, default: Any) -> dict[str, Any]:
@@ -21,23 +22,27 @@ def _changed(record: Any, default: Any) -> dict[str, Any]:
     }
 
 
+def _starts_from_earlier(run: Run) -> bool:
+    return isinstance(run.problem, RegressionProblem) and bool(run.problem.earlier)
+
+
+def _given_options(run: Run) -> dict[str, Any]:
+    return {name: value for name, value in run.request.options.items() if value is not None}
+
+
 def needs_session(run: Run, origin: Path | None) -> bool:
     """Whether the text must refer to a saved session, because no file of the user's holds all that it needs."""
-    return (
-        bool(run.request.table and origin is None)
-        or bool(run.request.earlier)
-        or "truth" in run.request.options.values()
-    )
+    lacks_file = bool(run.problem.table and origin is None)
+    return lacks_file or _starts_from_earlier(run) or "truth" in run.request.options.values()
 
 
-def _source(data: DataSet | None, origin: Path | None, session: Path | None) -> tuple[str, dict[str, Any]]:
+def _source(data: DataSet | None, origin: Path | None, file: Path | None) -> tuple[str, dict[str, Any]]:
     if data is None:
         return "", {}
     if origin is None:
-        return f"{session}#{data.id}", {}
-    return str(origin), _changed(
-        data.table.settings, ImportSettings()
-    ) if data.table and data.table.settings and not data.reading else {}
+        return f"{file}#{data.id}", {}
+    settings = data.table.settings if data.table and not data.reading else None
+    return str(origin), _changed(settings, ImportSettings()) if settings else {}
 
 
 def _flags(values: dict[str, Any]) -> list[str]:
@@ -64,89 +69,63 @@ def _flags(values: dict[str, Any]) -> list[str]:
     return words
 
 
-def as_command(run: Run, data: DataSet | None, origin: Path | None, session: Path | None) -> str:
-    request = run.request
-    place, settings = _source(data, None if needs_session(run, origin) else origin, session)
-    words = [f"--set={name}={as_text(value)}" for name, value in request.options.items() if value is not None]
-    words = [*_flags(settings), *words, f"--seed={request.seed}"]
-    if request.earlier:
-        words = ["show", str(session), f"--again={run.id}"]
-    elif request.roles:
-        words = [
-            "fit",
-            place,
-            *_flags(_changed(request.roles, Roles())),
-            f"--solver={request.method}",
-            *words,
-            *[f"--cv={request.folds}"] * bool(request.folds),
-        ]
-    elif request.model:
-        width = [f"--prior-widths={request.prior_width!r}"] * (request.prior_width != 1)
-        text = request.model.text.replace("\\", "\\\\").replace("\n", "\\n")  # One line, which every shell can take.
-        words = [
-            "evidence",
-            f"--model-text={text}",
-            *[f"--data={place}"] * bool(place),
-            f"--estimator={request.method}",
-            *words,
-            *width,
-        ]
-    else:
-        words = [
-            "evidence",
-            "--chain",
-            place,
-            *_flags(_changed(request.reading, ChainReading())),
-            f"--estimator={request.method}",
-            *words,
-        ]
+def _words(run: Run, place: str, shared: list[str]) -> list[str]:
+    method = run.request.method
+    match problem := run.problem:
+        case RegressionProblem():
+            folds = [f"--cv={problem.folds}"] if problem.folds else []
+            return ["fit", place, *_flags(_changed(problem.roles, Roles())), f"--solver={method}", *shared, *folds]
+        case ModelProblem():
+            text = problem.model.text.replace("\\", "\\\\").replace("\n", "\\n")  # One line, for any shell.
+            data = [f"--data={place}"] if place else []
+            width = [] if problem.prior_width == 1 else [f"--prior-widths={problem.prior_width!r}"]
+            return ["evidence", f"--model-text={text}", *data, f"--estimator={method}", *shared, *width]
+        case ChainProblem():
+            reading = _flags(_changed(problem.reading, ChainReading()))
+            return ["evidence", "--chain", place, *reading, f"--estimator={method}", *shared]
+        case _:
+            assert_never(problem)
+
+
+def as_command(session: Session, run: Run, origin: Path | None, file: Path | None) -> str:
+    """`origin` is the file that the run's table came from, and `file` is the session's."""
+    data = session.tables.get(run.problem.table)
+    place, settings = _source(data, None if needs_session(run, origin) else origin, file)
+    options = [f"--set={name}={as_text(value)}" for name, value in _given_options(run).items()]
+    shared = [*_flags(settings), *options, f"--seed={run.request.seed}"]
+    words = ["show", str(file), f"--again={run.id}"] if _starts_from_earlier(run) else _words(run, place, shared)
     return (subprocess.list2cmdline if sys.platform == "win32" else shlex.join)(["ashwood", *words])
 
 
-def as_python(run: Run, data: DataSet | None, origin: Path | None, session: Path | None) -> str:
-    def call(function: str, *first: str, **named: Any) -> str:
-        return (
-            f"ashwood.{function}(\n"
-            + "".join(f"    {part},\n" for part in (*first, *(f"{name}={value!r}" for name, value in named.items())))
-            + ")"
-        )
+def _call(function: str, *first: str, **named: Any) -> str:
+    arguments = (*first, *(f"{name}={value!r}" for name, value in named.items()))
+    return f"ashwood.{function}(\n" + "".join(f"    {argument},\n" for argument in arguments) + ")"
 
-    request = run.request
-    place, settings = _source(data, origin, session)
-    shared = {
-        "seed": request.seed,
-        "options": {name: value for name, value in request.options.items() if value is not None},
-    }
-    lines = [
-        "import ashwood",
-        "",
-        *[f"table = {call('read_table', repr(place), **settings)}"] * bool(place and not request.reading),
-    ]
-    if request.roles:
-        roles = _changed(request.roles, Roles())
-        roles |= {"cv": request.folds} if request.folds else {}
-        roles |= {"earlier": request.earlier} if request.earlier else {}
-        roles |= (
-            {"truth": data.truth.coefficients} if data and data.truth and "truth" in request.options.values() else {}
-        )
-        result = call("fit", "table", repr(roles.pop("response")), solver=request.method, **roles, **shared)
-    elif request.model:
-        width = {"prior_width": request.prior_width} if request.prior_width != 1 else {}
-        result = call(
-            "evidence",
-            repr(request.model.text),
-            "table" if place else "None",
-            estimator=request.method,
-            **width,
-            **shared,
-        )
-    else:
-        lines.insert(0, "from math import inf  # noqa: F401")
-        result = call(
-            "evidence_from_chain",
-            repr(place),
-            estimator=request.method,
-            **_changed(request.reading, ChainReading()),
-            **shared,
-        )
-    return "\n".join([*lines, f"result = {result}", "print(result)", ""])
+
+def as_python(session: Session, run: Run, origin: Path | None, file: Path | None) -> str:
+    place, settings = _source(session.tables.get(run.problem.table), origin, file)
+    method, shared = run.request.method, {"seed": run.request.seed, "options": _given_options(run)}
+    lines = ["import ashwood", ""]
+    reading_the_table = [f"table = {_call('read_table', repr(place), **settings)}"] if place else []
+    match problem := run.problem:
+        case RegressionProblem():
+            roles = _changed(problem.roles, Roles())
+            roles |= {"cv": problem.folds} if problem.folds else {}
+            roles |= {"earlier": problem.earlier} if problem.earlier else {}
+            if "truth" in run.request.options.values() and (truth := truth_of(session, problem)):
+                roles["truth"] = truth.coefficients
+            lines += reading_the_table
+            call = _call("fit", "table", repr(roles.pop("response")), solver=method, **roles, **shared)
+        case ModelProblem():
+            width = {} if problem.prior_width == 1 else {"prior_width": problem.prior_width}
+            lines += reading_the_table
+            call = _call(
+                "evidence", repr(problem.model.text), "table" if place else "None", estimator=method, **width, **shared
+            )
+        case ChainProblem():
+            lines.insert(0, "from math import inf  # noqa: F401")
+            reading = _changed(problem.reading, ChainReading())
+            call = _call("evidence_from_chain", repr(place), estimator=method, **reading, **shared)
+        case _:
+            assert_never(problem)
+    return "\n".join([*lines, f"result = {call}", "print(result)", ""])

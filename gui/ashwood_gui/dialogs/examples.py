@@ -4,29 +4,29 @@ from typing import Any
 
 from PySide6.QtWidgets import QListWidget, QStackedWidget, QWidget
 
-from ashwood.engine import warming
-from ashwood.engine.examples import open_example
-from ashwood.engine.plugin_host import Offer
+from ashwood.engine.inputs.examples import open_example
+from ashwood.engine.registry.hosting import PluginItem
+from ashwood.engine.running import preloading
 from ashwood_gui.dialogs.dialog import Dialog
-from ashwood_gui.hub import Hub
+from ashwood_gui.state.app_state import AppState
 from ashwood_gui.widgets.forms import Chooser, OptionsForm
 from ashwood_gui.widgets.layouts import holder, row, stack
 from ashwood_gui.widgets.text import button, label
 
 
-def start_example(hub: Hub, offer: Offer, options: dict[str, Any] | None = None) -> None:
-    hub.tasks.start(
-        lambda task: open_example(offer, options or {}, task.report),
-        hub.add_showcase,
-        label=f"Opening {offer.label}",
-        needs=warming.FOR_FILES,
+def start_example(state: AppState, item: PluginItem, options: dict[str, Any] | None = None) -> None:
+    state.tasks.start(
+        lambda task: open_example(item, options or {}, task.report),
+        state.add_example,
+        label=f"Opening {item.label}",
+        needs=preloading.FOR_FILES,
     )
 
 
 class Gallery(QWidget):
-    def __init__(self, hub: Hub) -> None:
+    def __init__(self, state: AppState) -> None:
         super().__init__()
-        self._hub, self._offers = hub, list[Offer]()
+        self._state, self._items = state, list[PluginItem]()
         self.list, self.summary = QListWidget(), label()
         self.list.setSpacing(3)
         self.list.setAccessibleName("Examples")
@@ -35,36 +35,36 @@ class Gallery(QWidget):
         self.list.currentRowChanged.connect(self._describe)
         self.list.itemActivated.connect(self._open)
         self.setLayout(stack(self.list, self.summary, row(self.open, None), grows=self.list))
-        hub.plugins_changed.connect(self._fill)
+        state.plugins_changed.connect(self._fill)
         self._fill()
 
     def _fill(self) -> None:
-        if (offers := self._hub.registry.offers("example", wait=False)) != self._offers:
+        if (items := self._state.registry.items("example", wait=False)) != self._items:
             self.list.clear()
-            self._offers = offers
-            self.list.addItems([offer.label for offer in offers])
+            self._items = items
+            self.list.addItems([item.label for item in items])
             self.list.setCurrentRow(0)
 
     def _describe(self, place: int) -> None:
-        self.summary.setText(self._offers[place].summary if place >= 0 else "")
+        self.summary.setText(self._items[place].summary if place >= 0 else "")
 
     def _open(self) -> None:
-        start_example(self._hub, self._offers[self.list.currentRow()])
+        start_example(self._state, self._items[self.list.currentRow()])
 
 
 class SimulateDialog(Dialog):
-    def __init__(self, parent: QWidget, hub: Hub) -> None:
+    def __init__(self, parent: QWidget, state: AppState) -> None:
         super().__init__(parent, "Simulate data", "Simulate")
-        self._hub, self._offers = hub, hub.registry.offers("simulator", wait=False)
+        self._state, self._items = state, state.registry.items("simulator", wait=False)
         self.kind, pages = Chooser("Kind of data"), QStackedWidget()
-        self.kind.offer([offer.label for offer in self._offers])
-        self.forms = [OptionsForm(offer.options) for offer in self._offers]
-        for offer, form in zip(self._offers, self.forms, strict=True):
-            pages.addWidget(holder(stack(label(offer.summary, "hint"), form, None)))
+        self.kind.set_choices([item.label for item in self._items])
+        self.forms = [OptionsForm(item.options) for item in self._items]
+        for item, form in zip(self._items, self.forms, strict=True):
+            pages.addWidget(holder(stack(label(item.summary, "hint"), form, None)))
         self.kind.currentIndexChanged.connect(pages.setCurrentIndex)
         self.lay_out(self.kind, pages, label("The truth is kept, and drawn beside the estimates.", "hint"))
         self.setMinimumWidth(400)
 
     def act(self) -> None:
         place = self.kind.currentIndex()
-        start_example(self._hub, self._offers[place], self.forms[place].values())
+        start_example(self._state, self._items[place], self.forms[place].values())

@@ -7,12 +7,12 @@ from PySide6.QtCore import QTimer, Signal
 from PySide6.QtWidgets import QWidget
 
 from ashwood.api import ImportSettings, InputError, Table
-from ashwood.engine.files import open_table
-from ashwood.engine.options import describe
-from ashwood.views.sentences import how_it_was_read
+from ashwood.engine.inputs.files import open_table
+from ashwood.records.options import describe
+from ashwood.views.reading import how_it_was_read
 from ashwood_gui.dialogs.dialog import Dialog
-from ashwood_gui.hub import Hub
-from ashwood_gui.tasks import Task
+from ashwood_gui.state.app_state import AppState
+from ashwood_gui.state.tasks import Task
 from ashwood_gui.widgets.forms import OptionsForm
 from ashwood_gui.widgets.layouts import holder, row, stack
 from ashwood_gui.widgets.table_view import TableView
@@ -24,11 +24,11 @@ ONLY_FOR_TEXT = ("separator", "encoding")
 class ImportDialog(Dialog):
     read = Signal(object)  # The table.
 
-    def __init__(self, parent: QWidget, hub: Hub, origin: Path | bytes, table: Table | None) -> None:
+    def __init__(self, parent: QWidget, state: AppState, origin: Path | bytes, table: Table | None) -> None:
         super().__init__(
             parent, f"Read {origin.name if isinstance(origin, Path) else 'the pasted cells'}", "Use this table"
         )
-        self._hub, self._origin = hub, origin
+        self._state, self._origin = state, origin
         self._reading: Task | None = None
         settings, sheets = (table.settings or ImportSettings(), table.sheets) if table else (ImportSettings(), ())
         self._types = dict(settings.types)
@@ -50,7 +50,10 @@ class ImportDialog(Dialog):
         body = holder(row(side, stack(self.summary, self.warnings, self.view, grows=self.view)))
         self.lay_out(body, grows=body)
         self.resize(900, 480)
-        self._show(table) if table else self._start()
+        if table:
+            self._show(table)
+        else:
+            self._start()
 
     def _edited(self) -> None:
         if (
@@ -73,8 +76,8 @@ class ImportDialog(Dialog):
         except InputError:
             return  # The form says why.
         self.summary.setText("Reading…")
-        registry, origin = self._hub.registry, self._origin
-        self._reading = self._hub.tasks.start(
+        registry, origin = self._state.registry, self._origin
+        self._reading = self._state.tasks.start(
             lambda task: open_table(registry, origin, settings, task.report), self._show, self._failed
         )
 

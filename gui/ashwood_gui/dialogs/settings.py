@@ -4,8 +4,8 @@ from dataclasses import asdict
 
 from PySide6.QtWidgets import QWidget
 
-from ashwood.engine.executors import Executor
-from ashwood.engine.options import describe
+from ashwood.engine.execution.executors import Executor
+from ashwood.records.options import describe
 from ashwood_gui.dialogs.dialog import Dialog
 from ashwood_gui.preferences import executor, preferences
 from ashwood_gui.widgets.forms import OptionsForm

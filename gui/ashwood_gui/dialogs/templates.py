@@ -4,16 +4,15 @@ from PySide6.QtCore import Signal
 from PySide6.QtWidgets import QHeaderView, QLineEdit, QPlainTextEdit, QSpinBox, QTableWidget, QTableWidgetItem, QWidget
 
 from ashwood.api import InputError, Table
-from ashwood.engine.options import Option
 from ashwood.models import templates
 from ashwood.models.outline import outline
-from ashwood.records.names import select_columns
-from ashwood.records.requests import Roles
+from ashwood.records.options import Option
+from ashwood.records.problems import Roles
+from ashwood.tables.names import select_columns
 from ashwood_gui.dialogs.dialog import Dialog
-from ashwood_gui.pages.data import PATTERNS
 from ashwood_gui.widgets.forms import Chooser, add_row, form_layout
 from ashwood_gui.widgets.layouts import holder, row, stack
-from ashwood_gui.widgets.text import described, label, say
+from ashwood_gui.widgets.text import PATTERNS, described, label, say
 
 NOISES: tuple[templates.Noise, ...] = ("unknown", "column", "constant")
 NOISE_SD = Option("noise sd", "float", 1.0, above=0)
@@ -39,7 +38,7 @@ class TemplateDialog(Dialog):
         described(self.text, "Model text")
         self.priors.setHorizontalHeaderLabels(["Prior"])
         self.priors.horizontalHeader().setSectionResizeMode(QHeaderView.ResizeMode.Stretch)
-        self._offer(roles)
+        self._list_choices(roles)
         self._form = form_layout()
         for field in (
             self.shape,
@@ -67,14 +66,14 @@ class TemplateDialog(Dialog):
         self.resize(760, 520)
         self._draft()
 
-    def _offer(self, roles: Roles) -> None:
+    def _list_choices(self, roles: Roles) -> None:
         names = [name for name in self._table.names if name not in (*self._table.labels, *self._table.levels)]
         y, x, errors = templates.guess_columns(names, roles.response, roles.errors)
-        self.shape.offer(list(templates.SHAPES.values()))
-        self.noise.offer(["Unknown sd", "An error column", "A known sd"])
+        self.shape.set_choices(list(templates.SHAPES.values()))
+        self.noise.set_choices(["Unknown sd", "An error column", "A known sd"])
         self.noise.setCurrentIndex(bool(errors))
         for chooser, name in ((self.observed, y), (self.along, x), (self.errors, errors)):
-            chooser.offer(names, name)
+            chooser.set_choices(names, name)
         self.columns.setText(x)
 
     def _choices(self) -> templates.Choices:

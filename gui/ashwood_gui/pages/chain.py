@@ -7,17 +7,16 @@ import numpy as np
 from PySide6.QtWidgets import QHeaderView, QLineEdit, QTableWidget, QTableWidgetItem
 
 from ashwood.api import ChainReading, InputError, Table
-from ashwood.engine import warming
-from ashwood.engine.options import describe
-from ashwood.records.names import as_ranges, select_columns
+from ashwood.engine.running import preloading
+from ashwood.records.options import describe
 from ashwood.records.session import DataSet
-from ashwood_gui.hub import Hub
-from ashwood_gui.pages.data import PATTERNS
+from ashwood.tables.names import as_ranges, select_columns
 from ashwood_gui.pages.page import Page
-from ashwood_gui.tasks import Task
+from ashwood_gui.state.app_state import AppState
+from ashwood_gui.state.tasks import Task
 from ashwood_gui.widgets.forms import OptionsForm
 from ashwood_gui.widgets.layouts import holder, row, scrolling, stack
-from ashwood_gui.widgets.text import described, label, notice, say
+from ashwood_gui.widgets.text import PATTERNS, described, label, notice, say
 
 COLUMN_SETTINGS = ("log_posterior", "weight", "chain")
 MOST_BOUNDS = 500
@@ -30,10 +29,11 @@ CONFIRM = (
 
 
 def _summary(table: Table, reading: ChainReading) -> str:
-    from ashwood.engine.draws import read_draws
+    from ashwood.engine.evidence.draws import read_draws
 
     draws = read_draws(table, reading)
-    cut = f"{draws.burn_in:.0%} is cut as burn-in{' (suggested)' * (reading.burn_in is None and not reading.nested)}"
+    is_suggested = reading.burn_in is None and not reading.nested
+    cut = f"{draws.burn_in:.0%} is cut as burn-in{' (suggested)' if is_suggested else ''}"
     return (
         f"{reading.source} format. {cut}, which leaves {len(draws.values):,} draws in "
         f"{draws.chain[-1] + 1:,} chain(s), "
@@ -43,8 +43,8 @@ def _summary(table: Table, reading: ChainReading) -> str:
 
 
 class ChainPage(Page):
-    def __init__(self, hub: Hub) -> None:
-        super().__init__(hub)
+    def __init__(self, state: AppState) -> None:
+        super().__init__(state)
         self._data: DataSet | None = None
         self._check: Task | None = None
         self.summary, self.error, self.confirm = label(kind="headline"), notice("error"), notice("note")
@@ -60,7 +60,7 @@ class ChainPage(Page):
         self.setLayout(stack(self.summary, self.confirm, self.error, body := holder(parts), grows=body))
 
     def refresh(self) -> None:
-        data = self.hub.subject
+        data = self.state.subject
         if data is self._data or not isinstance(data, DataSet) or not (reading := data.reading):
             return
         self._data, names = data, data.table.names if data.table else ()
@@ -105,10 +105,10 @@ class ChainPage(Page):
         except InputError as error:
             return say(self.error, str(error))
         reading = replace(data.reading, **changes)
-        self._data = replace(self.hub.session.tables[data.id], reading=reading)
+        self._data = replace(self.state.session.tables[data.id], reading=reading)
         if reading.parameters != data.reading.parameters:
             self._show_bounds(reading)
-        self.hub.workspace.put(self._data)
+        self.state.workspace.put(self._data)
         self._start_check(self._data)
 
     def _start_check(self, data: DataSet) -> None:
@@ -119,8 +119,8 @@ class ChainPage(Page):
         say(self.confirm, "" if reading and reading.normalized else CONFIRM)
         self.summary.setText("Reading the draws…" if table else "This copy of the session does not hold the draws.")
         if table and reading:
-            self._check = self.hub.tasks.start(
-                lambda _: _summary(table, reading), self.summary.setText, self._failed, needs=warming.FOR_EVIDENCE
+            self._check = self.state.tasks.start(
+                lambda _: _summary(table, reading), self.summary.setText, self._failed, needs=preloading.FOR_EVIDENCE
             )
 
     def _failed(self, message: str) -> None:

@@ -6,17 +6,16 @@ from functools import partial
 from PySide6.QtWidgets import QLineEdit
 
 from ashwood.api import InputError
-from ashwood.records.names import select_columns
-from ashwood.records.roles import role_of_each, with_role
 from ashwood.records.session import DataSet
-from ashwood.views.sentences import how_it_was_read
-from ashwood_gui.hub import Hub
+from ashwood.tables.names import select_columns
+from ashwood.tables.roles import role_of_each, with_role
+from ashwood.views.reading import how_it_was_read
 from ashwood_gui.pages.page import Page
+from ashwood_gui.state.app_state import AppState
 from ashwood_gui.widgets.layouts import holder, row, stack
 from ashwood_gui.widgets.table_view import TableView
-from ashwood_gui.widgets.text import button, described, label, notice, say
+from ashwood_gui.widgets.text import PATTERNS, button, described, label, notice, say
 
-PATTERNS = "Names with commas between them. * stands for any text, and first:last for a range of columns."
 ROLES = {
     "response": ("Response", "The column to explain."),
     "added": ("Predictor", "Add these to the predictors. Text becomes one indicator for each category."),
@@ -29,8 +28,8 @@ ROLES = {
 
 
 class DataPage(Page):
-    def __init__(self, hub: Hub, change_reading: Callable[[], None]) -> None:
-        super().__init__(hub)
+    def __init__(self, state: AppState, change_reading: Callable[[], None]) -> None:
+        super().__init__(state)
         self._shown: DataSet | None = None
         self.reading, self.warnings, self.error = label(kind="hint"), notice("warning"), notice("error")
         self.change = button("Change…", change_reading, "Read the file with other settings, or change a column's type.")
@@ -50,9 +49,9 @@ class DataPage(Page):
         self.setLayout(stack(top, self.warnings, self._roles, self.error, self.view, grows=self.view, margin=6))
 
     def refresh(self) -> None:
-        data = self.hub.data
+        data = self.state.data
         table = data.table if data else None
-        self.change.setVisible(bool(table and table.settings and self.hub.table_id in self.hub.workspace.origins))
+        self.change.setVisible(bool(table and table.settings and self.state.table_id in self.state.workspace.origins))
         if data is self._shown and data:
             return
         self._shown = data
@@ -82,8 +81,8 @@ class DataPage(Page):
             each.setEnabled(bool(count))
 
     def _assign(self, role: str) -> None:
-        if (data := self.hub.data) and data.table:
+        if (data := self.state.data) and data.table:
             try:
-                self.hub.set_roles(with_role(data.table, data.roles, self.view.names(), role))
+                self.state.set_roles(with_role(data.table, data.roles, self.view.names(), role))
             except InputError as error:
                 say(self.error, str(error))

@@ -6,15 +6,16 @@ from PySide6.QtCore import Qt, QTimer
 from PySide6.QtWidgets import QSplitter
 
 from ashwood.api import InputError, Table, listing
-from ashwood.engine import warming
+from ashwood.engine.running import preloading
 from ashwood.models.preview import Preview, preview
 from ashwood.models.syntax import ModelError
-from ashwood.records.requests import ModelText
-from ashwood.views.evidence_figures import curve_figure
-from ashwood_gui.hub import Hub
+from ashwood.records.problems import ModelText
+from ashwood.views.evidence.figures import curve_figure
+from ashwood.wording import sentences
 from ashwood_gui.pages.page import Page
 from ashwood_gui.pages.plots import PlotArea
-from ashwood_gui.tasks import Task
+from ashwood_gui.state.app_state import AppState
+from ashwood_gui.state.tasks import Task
 from ashwood_gui.widgets.code_editor import CodeEditor
 from ashwood_gui.widgets.forms import Chooser
 from ashwood_gui.widgets.layouts import holder, row, stack
@@ -31,12 +32,12 @@ def _checked(text: str, table: Table | None) -> Preview | InputError:
 
 
 class ModelPage(Page):
-    def __init__(self, hub: Hub) -> None:
-        super().__init__(hub)
+    def __init__(self, state: AppState) -> None:
+        super().__init__(state)
         self._model: ModelText | None = None
         self._loaded = ""
         self._check: Task | None = None
-        self.editor, self.plots = CodeEditor(), PlotArea(hub)
+        self.editor, self.plots = CodeEditor(), PlotArea(state)
         self.name, self.outline = label(kind="heading"), label(kind="hint")
         self.error, self.warnings = notice("error"), notice("warning")
         self.table = Chooser("Table", "The table whose columns this model uses.", "No table")
@@ -53,16 +54,16 @@ class ModelPage(Page):
         self.setLayout(stack(parts))
 
     def refresh(self) -> None:
-        model, old = self.hub.subject, self._model
+        model, old = self.state.subject, self._model
         if not isinstance(model, ModelText):
             return
-        tables = {key: entry.name for key, entry in self.hub.session.tables.entries.items() if not entry.holds_draws}
+        tables = {key: entry.name for key, entry in self.state.session.tables.entries.items() if not entry.holds_draws}
         self._tables = ["", *tables]
-        self.table.offer(list(tables.values()))
+        self.table.set_choices(list(tables.values()))
         self.table.setCurrentIndex(self._tables.index(model.table) if model.table in tables else 0)
         self.name.setText(model.name)
         self._model = None  # Loading and highlighting the text signal a change, and are no edit.
-        self.editor.use_columns(self.hub.data.table.names if self.hub.data and self.hub.data.table else ())
+        self.editor.use_columns(self.state.data.table.names if self.state.data and self.state.data.table else ())
         if is_new := old is None or (old.id, old.text) != (model.id, model.text):
             self.editor.setPlainText(model.text)
         self._model, self._loaded = model, self.editor.toPlainText() if is_new else self._loaded
@@ -78,7 +79,7 @@ class ModelPage(Page):
             )
             if model != old:
                 self._model = model
-                self.hub.workspace.put(model)
+                self.state.workspace.put(model)
                 self._pause.start()
 
     def _start_check(self) -> None:
@@ -86,17 +87,19 @@ class ModelPage(Page):
             self._check.cancel()
         if not (model := self._model) or not model.text.strip():
             return self._show(None)
-        data = self.hub.session.tables.get(model.table)
+        data = self.state.session.tables.get(model.table)
         if data and data.table is None:
             return self._show(None)
         table = data.table if data else None
-        self._check = self.hub.tasks.start(lambda _: _checked(model.text, table), self._show, needs=warming.FOR_MODELS)
+        self._check = self.state.tasks.start(
+            lambda _: _checked(model.text, table), self._show, needs=preloading.FOR_MODELS
+        )
 
     def _show(self, found: Preview | InputError | None) -> None:
         read = found if isinstance(found, Preview) else None
         self.editor.mark(found.place if isinstance(found, ModelError) else None)
         say(self.error, str(found) if isinstance(found, InputError) else "")
-        say(self.warnings, "\n".join(read.warnings) if read else "")
+        say(self.warnings, "\n".join(sentences(read.warnings)) if read else "")
         lists = (("Data", read.columns), ("Parameters", read.parameters)) if read else ()
         self.outline.setText("\n".join(f"{kind}: {listing(names, 20) or 'none'}" for kind, names in lists))
         curves = read.prior_curves if read else None

@@ -3,14 +3,14 @@
 from PySide6.QtGui import QShowEvent
 from PySide6.QtWidgets import QWidget
 
-from ashwood_gui.hub import Hub
+from ashwood_gui.state.app_state import AppState
 
 
 class Page(QWidget):
-    def __init__(self, hub: Hub) -> None:
+    def __init__(self, state: AppState) -> None:
         super().__init__()
-        self.hub = hub
-        hub.changed.connect(self._changed)
+        self.state = state
+        state.changed.connect(self._changed)
 
     def _changed(self) -> None:
         if self.isVisible():

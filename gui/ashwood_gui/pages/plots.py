@@ -6,18 +6,18 @@ from PySide6.QtGui import QContextMenuEvent, QGuiApplication
 from PySide6.QtWidgets import QMenu
 
 from ashwood.api import InputError
-from ashwood.storage.atomic import write_bytes
-from ashwood_gui.hub import Hub
+from ashwood.system.atomic import write_bytes
 from ashwood_gui.plots import export
 from ashwood_gui.plots.canvas import Canvas
 from ashwood_gui.plots.view import FigureView
+from ashwood_gui.state.app_state import AppState
 from ashwood_gui.widgets import prompts
 
 
 class PlotArea(FigureView):
-    def __init__(self, hub: Hub) -> None:
+    def __init__(self, state: AppState) -> None:
         super().__init__()
-        self._hub, self.caption = hub, ""
+        self._state, self.caption = state, ""
 
     def _picture(self, only: Canvas | None) -> export.Picture:
         canvases = [only] if only else self.canvases
@@ -31,12 +31,12 @@ class PlotArea(FigureView):
     def export(self, only: Canvas | None = None) -> None:
         picture = self._picture(only)
         if not picture.figures:
-            return self._hub.complain("There is no plot to export.")
+            return self._state.complain("There is no plot to export.")
         if path := prompts.path_to_save(self, "Export", (only and only.figure.title) or "plots", export.FORMATS):
             try:
                 write_bytes(path, export.as_bytes(picture, path.suffix.lower()))
             except InputError as error:
-                self._hub.complain(str(error))
+                self._state.complain(str(error))
 
     def contextMenuEvent(self, event: QContextMenuEvent) -> None:
         menu = QMenu(self)

@@ -32,7 +32,7 @@ class Replay(QWidget):
         at_end = self.slider.value() == self.slider.maximum()
         return None if self._iterations is None or at_end else float(self._iterations[self.slider.value()])
 
-    def offer(self, iterations: Vector | None) -> None:
+    def set_iterations(self, iterations: Vector | None) -> None:
         if iterations is not self._iterations:
             self._iterations, last = iterations, 0 if iterations is None else len(iterations) - 1
             self.slider.blockSignals(True)

@@ -7,12 +7,12 @@ from PySide6.QtGui import QGuiApplication, QKeySequence, QShortcut
 from PySide6.QtWidgets import QLineEdit, QTabBar, QWidget
 
 from ashwood.api import InputError
-from ashwood.engine.options import Option
-from ashwood.storage.atomic import write_text
+from ashwood.records.options import Option
+from ashwood.records.problems import subject_of
+from ashwood.system.atomic import write_text
 from ashwood.views import exports
-from ashwood.views.comparison import model_key
-from ashwood.views.sheets import Sheet
-from ashwood_gui.hub import Hub
+from ashwood.views.sheets import NO_SHEET, Sheet
+from ashwood_gui.state.app_state import AppState
 from ashwood_gui.widgets import prompts
 from ashwood_gui.widgets.layouts import row, stack
 from ashwood_gui.widgets.sheet_view import SheetView
@@ -31,9 +31,9 @@ def tab_bar(name: str) -> QTabBar:
 class SheetArea(QWidget):
     coefficient_picked = Signal(str)
 
-    def __init__(self, hub: Hub) -> None:
+    def __init__(self, state: AppState) -> None:
         super().__init__()
-        self._hub, self.sheets, self._wanted = hub, dict[str, Sheet](), ""
+        self._state, self.sheets, self._wanted = state, dict[str, Sheet](), ""
         self.tabs, self.view = tab_bar("Tables"), SheetView()
         self._owner, self.lead = label(kind="hint", wrap=False), ""
         self.filter = QLineEdit(placeholderText="Filter", clearButtonEnabled=True)
@@ -55,16 +55,16 @@ class SheetArea(QWidget):
         return self.view.rows.sheet
 
     def show_sheets(self, sheets: list[Sheet]) -> None:
-        self.sheets = {sheet.title: sheet for sheet in sheets}
+        self.sheets = {sheet.kind: sheet for sheet in sheets}
         self.tabs.blockSignals(True)
         while self.tabs.count():
             self.tabs.removeTab(0)
-        for title in self.sheets:
-            self.tabs.addTab(title)
-        title = self._wanted if self._wanted in self.sheets else next(iter(self.sheets), "")
-        self.tabs.setCurrentIndex(list(self.sheets).index(title) if title else -1)
+        for sheet in sheets:
+            self.tabs.addTab(sheet.title)
+        kind = self._wanted if self._wanted in self.sheets else next(iter(self.sheets), "")
+        self.tabs.setCurrentIndex(list(self.sheets).index(kind) if kind else -1)
         self.tabs.blockSignals(False)
-        self._show(self.sheets.get(title) or Sheet("", {"": ()}))
+        self._show(self.sheets.get(kind, NO_SHEET))
 
     def _show(self, sheet: Sheet) -> None:
         self.view.show_sheet(sheet)
@@ -72,47 +72,47 @@ class SheetArea(QWidget):
             self.fontMetrics().elidedText("" if sheet.keys else self.lead, Qt.TextElideMode.ElideRight, 130)
         )
 
-    def turn_to(self, title: str) -> None:
-        self._wanted = title
+    def turn_to(self, kind: str) -> None:
+        self._wanted = kind
         self.show_sheets(list(self.sheets.values()))
 
     def _turned(self, index: int) -> None:
-        self._wanted = self.tabs.tabText(index)
+        self._wanted = list(self.sheets)[index]
         self._show(self.sheets[self._wanted])
 
     def pick_coefficient(self, name: str) -> None:
-        if (sheet := self.sheets.get("Coefficients")) and name in sheet.columns["Predictor"]:
+        if sheet := next((sheet for sheet in self.sheets.values() if name in sheet.coefficients), None):
             if self.sheet is not sheet:
-                self.turn_to(sheet.title)
-            self.view.pick(sheet.columns["Predictor"].index(name))
+                self.turn_to(sheet.kind)
+            self.view.pick(sheet.coefficients.index(name))
 
     def _picked(self, index: int) -> None:
-        if "Predictor" in self.sheet.columns:
-            self.coefficient_picked.emit(self.sheet.columns["Predictor"][index])
+        if self.sheet.coefficients:
+            self.coefficient_picked.emit(self.sheet.coefficients[index])
 
     def _opened(self, index: int) -> None:
         if self.sheet.keys:
-            self._hub.select([self.sheet.keys[index]])
+            self._state.select([self.sheet.keys[index]])
 
     def _set_odds(self, run_id: str, text: str) -> None:
-        session = self._hub.session
+        session = self._state.session
         try:
-            odds = session.prior_odds | {model_key(session.runs[run_id]): ODDS.parse(text)}
+            odds = session.prior_odds | {subject_of(session.runs[run_id].problem): ODDS.parse(text)}
         except InputError as error:
-            return self._hub.complain(str(error))
-        self._hub.workspace.change(replace(session, prior_odds=odds))
+            return self._state.complain(str(error))
+        self._state.workspace.change(replace(session, prior_odds=odds))
 
     def copy(self) -> None:
         QGuiApplication.clipboard().setText(exports.to_csv(self.sheet, self.view.rows.shown, "\t"))
 
     def export(self) -> None:
         sheet, rows = self.sheet, self.view.rows.shown
-        if not sheet.title:
-            return self._hub.complain("There is no table to export.")
+        if sheet is NO_SHEET:
+            return self._state.complain("There is no table to export.")
         if path := prompts.path_to_save(self, "Export the table", sheet.title, KINDS):
             suffix = path.suffix.lower()
             encoding = "utf-8-sig" if suffix == ".csv" else "utf-8"  # Without the mark, Excel garbles accents.
-            self._hub.tasks.start(
+            self._state.tasks.start(
                 lambda _: write_text(path, exports.FORMATS[suffix](sheet, rows), encoding),
                 label=f"Writing {path.name}",
                 needs=(),

@@ -6,20 +6,22 @@ from pathlib import Path
 from PySide6.QtWidgets import QListWidget, QListWidgetItem
 
 from ashwood_gui.dialogs.examples import Gallery
-from ashwood_gui.hub import Hub
 from ashwood_gui.pages.page import Page
 from ashwood_gui.preferences import recent_files
+from ashwood_gui.state.app_state import AppState
 from ashwood_gui.widgets.layouts import holder, row, stack
 from ashwood_gui.widgets.text import button, label, tooltip
 
 
 class Welcome(Page):
-    def __init__(self, hub: Hub, choose_file: Callable[[], None], open_paths: Callable[[list[Path]], None]) -> None:
-        super().__init__(hub)
+    def __init__(
+        self, state: AppState, choose_file: Callable[[], None], open_paths: Callable[[list[Path]], None]
+    ) -> None:
+        super().__init__(state)
         self._open_paths, self._paths = open_paths, list[Path]()
         self.open_button = button("Open a table…", choose_file, "CSV, a workbook, Parquet, PLINK, a chain or a session")
         self.open_button.setProperty("kind", "main")
-        self.gallery, self.recent = Gallery(hub), QListWidget()
+        self.gallery, self.recent = Gallery(state), QListWidget()
         self.recent.setAccessibleName("Recent files")
         self.recent.itemClicked.connect(self._open)
         self.recent.itemActivated.connect(self._open)
@@ -49,5 +51,5 @@ class Welcome(Page):
         self._recent_part.setVisible(bool(self._paths))
 
     def _open(self, item: QListWidgetItem) -> None:
-        if not any(task.label for task in self.hub.tasks.active):  # A double click is one wish.
+        if not any(task.label for task in self.state.tasks.active):  # A double click is one wish.
             self._open_paths([self._paths[self.recent.row(item)]])

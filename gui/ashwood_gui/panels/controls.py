@@ -6,34 +6,35 @@ from dataclasses import replace
 from PySide6.QtWidgets import QWidget
 
 from ashwood.api import InputError
+from ashwood.records.problems import Question, RegressionProblem
 from ashwood.records.requests import Request
-from ashwood_gui import launching
-from ashwood_gui.hub import Hub
 from ashwood_gui.pages.page import Page
 from ashwood_gui.panels.methods import MethodPanel
 from ashwood_gui.panels.roles import RolesPanel
 from ashwood_gui.panels.subjects import SubjectsPanel
+from ashwood_gui.state import launching
+from ashwood_gui.state.app_state import AppState
 from ashwood_gui.widgets.layouts import holder, row, scrolling, stack
 from ashwood_gui.widgets.text import button, notice, say
 
-type Launch = Callable[[Hub, Sequence[Request]], None]
+type Launch = Callable[[AppState, Sequence[Request]], None]
 
 
 class Controls(Page):
-    def __init__(self, hub: Hub, kind: str, top: QWidget) -> None:
-        super().__init__(hub)
-        self.methods, self.error = MethodPanel(hub, kind), notice("error")
+    def __init__(self, state: AppState, question: Question, top: QWidget) -> None:
+        super().__init__(state)
+        self.methods, self.error = MethodPanel(state, question), notice("error")
         self.run = button("Run", self.launch, "Run the chosen methods (Ctrl+R).")
         self.run.setProperty("kind", "main")
-        self.stop = button("Stop", hub.stop, "Stop the selected runs, or else all of them (Esc).")
+        self.stop = button("Stop", state.stop, "Stop the selected runs, or else all of them (Esc).")
         self.more = stack()
         area = scrolling()
         area.setWidget(holder(stack(top, self.methods, self.more, None, margin=2)))
         self.setLayout(stack(area, self.error, row(self.run, self.stop, grows=self.run), grows=area, margin=4))
-        hub.tasks.changed.connect(self._enable)
+        state.tasks.changed.connect(self._enable)
 
     def _enable(self) -> None:
-        self.stop.setEnabled(self.hub.runner.busy)
+        self.stop.setEnabled(self.state.runner.busy)
 
     def refresh(self) -> None:
         self._enable()
@@ -45,32 +46,33 @@ class Controls(Page):
     def launch(self, how: Launch = launching.run) -> None:
         self.refresh()
         try:
-            how(self.hub, self.requests())
+            how(self.state, self.requests())
         except InputError as error:
             say(self.error, str(error))
 
 
 class RegressionControls(Controls):
-    def __init__(self, hub: Hub) -> None:
-        super().__init__(hub, "solver", roles := RolesPanel(hub))
+    def __init__(self, state: AppState) -> None:
+        super().__init__(state, "regression", roles := RolesPanel(state))
         self.roles = roles
 
     def refresh(self) -> None:
         super().refresh()
         self.roles.refresh()
-        if data := self.hub.data:
-            self.methods.use(Request("", table=data.id, roles=data.roles))
+        if data := self.state.data:
+            self.methods.use(RegressionProblem(data.id, data.roles))
 
     def requests(self) -> list[Request]:
-        if not self.hub.data:
+        if not self.state.data:
             raise InputError("Open a table first.")
         self.roles.commit()
-        return [replace(request, roles=self.hub.data.roles) for request in self.methods.requests()]
+        self.refresh()
+        return self.methods.requests()
 
 
 class EvidenceControls(Controls):
-    def __init__(self, hub: Hub) -> None:
-        super().__init__(hub, "estimator", subjects := SubjectsPanel(hub))
+    def __init__(self, state: AppState) -> None:
+        super().__init__(state, "evidence", subjects := SubjectsPanel(state))
         self.subjects = subjects
         self.widths = button(
             "Prior sensitivity",
@@ -87,10 +89,14 @@ class EvidenceControls(Controls):
     def refresh(self) -> None:
         super().refresh()
         self.subjects.refresh()
-        if subject := self.hub.subject:
-            self.methods.use(launching.about(subject, Request("")))
+        if subject := self.state.subject:
+            self.methods.use(launching.problem_of(subject))
 
     def requests(self) -> list[Request]:
         if not (subjects := self.subjects.ticked):
             raise InputError("Make a model, or tick one, first.")
-        return [launching.about(subject, request) for subject in subjects for request in self.methods.requests()]
+        return [
+            replace(request, problem=launching.problem_of(subject))
+            for subject in subjects
+            for request in self.methods.requests()
+        ]

@@ -8,10 +8,13 @@ from PySide6.QtCore import Qt
 from PySide6.QtWidgets import QAbstractItemView, QListWidget, QListWidgetItem, QWidget
 
 from ashwood.api import InputError
-from ashwood.engine.methods import FOLDS, SEED, obstacle, options_of
-from ashwood.engine.plugin_host import Offer
+from ashwood.engine.evidence.options import DEFAULT_SAMPLER, chain_option_name, chain_options
+from ashwood.engine.registry.hosting import PluginItem
+from ashwood.engine.running.methods import FOLDS, METHOD_KINDS, SEED, needs_sampler, obstacle, options_of
+from ashwood.records.options import Option
+from ashwood.records.problems import Problem, Question, RegressionProblem
 from ashwood.records.requests import Request
-from ashwood_gui.hub import Hub
+from ashwood_gui.state.app_state import AppState
 from ashwood_gui.widgets.forms import OptionsForm
 from ashwood_gui.widgets.layouts import stack
 from ashwood_gui.widgets.text import described, label, tooltip
@@ -23,10 +26,11 @@ USABLE = Qt.ItemFlag.ItemIsEnabled | Qt.ItemFlag.ItemIsSelectable
 class MethodPanel(QWidget):
     """Each method keeps the options that were typed for it, table by table."""
 
-    def __init__(self, hub: Hub, kind: str) -> None:
+    def __init__(self, state: AppState, question: Question) -> None:
         super().__init__()
-        self._hub, self._kind, self._offers = hub, kind, list[Offer]()
-        self._request, self._showcase = Request(""), 0
+        self._state, self._question, self._listed = state, question, list[PluginItem]()
+        self._problem: Problem | None = None
+        self._example = 0
         self._typed: dict[tuple[str, str], dict[str, Any]] = {}
         self._form_of: tuple[object, ...] = ()
         self.list, self.summary, self.form = QListWidget(), label(kind="hint"), OptionsForm(())
@@ -34,25 +38,25 @@ class MethodPanel(QWidget):
         self.list.setSelectionMode(QAbstractItemView.SelectionMode.ExtendedSelection)
         self.list.setHorizontalScrollBarPolicy(Qt.ScrollBarPolicy.ScrollBarAlwaysOff)
         self.list.itemSelectionChanged.connect(self._show_form)
-        self.shared = OptionsForm([*[FOLDS] * (kind == "solver"), SEED])
+        self.shared = OptionsForm([FOLDS, SEED] if question == "regression" else [SEED])
         self.shared.edited.connect(self._grey_out)
         title = label("Method", "heading")
         title.setToolTip(tooltip("Ctrl-click selects several, to run them side by side."))
         self._layout = stack(title, self.list, self.summary, self.form, self.shared)
         self.setLayout(self._layout)
-        hub.plugins_changed.connect(self._list_methods)
+        state.plugins_changed.connect(self._list_methods)
         self._list_methods()
 
     @property
-    def chosen(self) -> list[Offer]:
+    def chosen(self) -> list[PluginItem]:
         """The one whose form shows comes first."""
         rows = sorted(
             map(self.list.row, self.list.selectedItems()), key=lambda row: (row != self.list.currentRow(), row)
         )
-        return [self._offers[row] for row in rows]
+        return [self._listed[row] for row in rows]
 
     def choose(self, *ids: str) -> None:
-        rows = [row for wanted in ids for row, offer in enumerate(self._offers) if offer.id == wanted] or [0]
+        rows = [row for wanted in ids for row, method in enumerate(self._listed) if method.id == wanted] or [0]
         self.list.blockSignals(True)
         self.list.setCurrentRow(rows[0])
         for row in range(self.list.count()):
@@ -61,61 +65,77 @@ class MethodPanel(QWidget):
         self._show_form()
 
     def _list_methods(self) -> None:
-        before = [offer.id for offer in self.chosen]
+        before = [method.id for method in self.chosen]
         self.list.blockSignals(True)
         self.list.clear()
-        self._offers = self._hub.registry.offers(self._kind, wait=False)
-        for offer in self._offers:
-            QListWidgetItem(offer.label, self.list)
-        self.list.setFixedHeight(
-            min(len(self._offers), MOST_VISIBLE) * self.list.sizeHintForRow(0)
-            + 4
-            + 8 * (len(self._offers) > MOST_VISIBLE)
-        )
+        self._listed = self._state.registry.items(METHOD_KINDS[self._question], wait=False)
+        for method in self._listed:
+            QListWidgetItem(method.label, self.list)
+        margin = 12 if len(self._listed) > MOST_VISIBLE else 4  # Part of the next row shows that there are more.
+        self.list.setFixedHeight(min(len(self._listed), MOST_VISIBLE) * self.list.sizeHintForRow(0) + margin)
         self.choose(*before)
         self._grey_out()
 
-    def use(self, request: Request) -> None:
-        """What the methods would be asked, but for their own options."""
-        self._request, showcase = request, self._hub.showcases.get(request.table)
-        if showcase and id(showcase) != self._showcase and (own := self._suggested()):
-            self._showcase = id(showcase)
+    @property
+    def _table(self) -> str:
+        return self._problem.table if self._problem else ""
+
+    def use(self, problem: Problem) -> None:
+        """What the methods would be asked."""
+        self._problem, example = problem, self._state.examples.get(problem.table)
+        if example and id(example) != self._example and (own := self._suggested()):
+            self._example = id(example)
             self.choose(own[0].method)
         self._grey_out()
         self._show_form()
 
     def _suggested(self) -> list[Request]:
-        showcase = self._hub.showcases.get(self._request.table)
-        return (
-            [item for item in showcase.requests if item.is_regression == (self._kind == "solver")] if showcase else []
-        )
+        example = self._state.examples.get(self._table)
+        return [item for item in example.requests if item.problem.question == self._question] if example else []
 
     def _grey_out(self) -> None:
-        request = replace(self._request, folds=self.shared.typed().get("folds", "0").strip() not in ("", "0"))
-        for row, offer in enumerate(self._offers):
-            reason, item = obstacle(offer, request), self.list.item(row)
+        problem = self._problem
+        if isinstance(problem, RegressionProblem) and self.shared.typed()["folds"].strip() not in ("", "0"):
+            problem = replace(problem, folds=2)  # Any number will do, and what is typed may not be one yet.
+        for row, method in enumerate(self._listed):
+            reason, item = obstacle(method, problem) if problem else "", self.list.item(row)
             item.setFlags(Qt.ItemFlag.NoItemFlags if reason else USABLE)
-            item.setToolTip(tooltip(f"Cannot be used here. {reason}" if reason else offer.summary))
+            item.setToolTip(tooltip(f"Cannot be used here. {reason}" if reason else method.summary))
         if not self.chosen:
             self.choose()
 
-    def _options(self, offer: Offer) -> dict[str, Any]:
+    def _given(self, method: PluginItem) -> dict[str, Any]:
         """As typed, or else as the example suggests. An example's noise and stopping rule suit every solver."""
-        own = next((item.options for item in self._suggested() if item.method == offer.id), None)
-        if own is None and (suggested := self._suggested()) and offer.source.built_in:
+        own = next((item.options for item in self._suggested() if item.method == method.id), None)
+        if own is None and (suggested := self._suggested()) and method.source.built_in:
             own = {name: value for name, value in suggested[0].options.items() if name in ("sigma", "stop")}
-        known = {option.name for option in options_of(offer, self._request.model is not None)}
-        given = self._typed.get((self._request.table, offer.id), own or {})
-        return {name: value for name, value in given.items() if name in known}
+        return self._typed.get((self._table, method.id), own or {})
+
+    def _fields(self, method: PluginItem) -> tuple[Option, ...]:
+        """The sampler is a choice among those that are loaded, and brings its own options."""
+        if not (self._problem and needs_sampler(method, self._problem)):
+            return method.options
+        samplers = {item.id: item for item in self._state.registry.items("sampler", wait=False)}
+        sampler = samplers.get(chain_options(method, self._given(method)).sampler) or samplers[DEFAULT_SAMPLER]
+        return tuple(
+            replace(option, kind="choice", choices=tuple(samplers), advanced=len(samplers) == 1)
+            if option.name == chain_option_name("sampler", method)
+            else option
+            for option in options_of(method, sampler)
+        )
+
+    def _options(self, method: PluginItem) -> dict[str, Any]:
+        known = {option.name for option in self._fields(method)}
+        return {name: value for name, value in self._given(method).items() if name in known}
 
     def _show_form(self) -> None:
         if not (chosen := self.chosen):
             return
-        offer, samples = chosen[0], self._request.model is not None
-        self.summary.setText(offer.summary + f" {len(chosen)} methods will run." * (len(chosen) > 1))
-        if (wanted := (offer, samples, self._request.table, self._showcase)) != self._form_of:
+        method, fields = chosen[0], self._fields(chosen[0])
+        self.summary.setText(f"{method.summary} {len(chosen)} methods will run." if len(chosen) > 1 else method.summary)
+        if (wanted := (method, fields, self._table, self._example)) != self._form_of:
             old, self._form_of = self.form, wanted
-            self.form = OptionsForm(options_of(offer, samples), self._options(offer))
+            self.form = OptionsForm(fields, self._options(method))
             self.form.edited.connect(self._remember)
             self._layout.replaceWidget(old, self.form)
             old.hide()
@@ -123,11 +143,14 @@ class MethodPanel(QWidget):
             QWidget.setTabOrder(self.list, self.form)
 
     def _remember(self) -> None:
-        self._typed[self._request.table, self.chosen[0].id] = self.form.typed()
+        self._typed[self._table, self.chosen[0].id] = self.form.typed()
+        self._show_form()
 
-    def requests(self, offers: Sequence[Offer] = ()) -> list[Request]:
+    def requests(self, methods: Sequence[PluginItem] = ()) -> list[Request]:
         """For these methods, or else the chosen ones."""
-        if not (offers := offers or self.chosen):
+        if not (methods := methods or self.chosen) or not (problem := self._problem):
             raise InputError("Choose a method.")
-        shared = replace(self._request, **self.shared.values())
-        return [replace(shared, method=offer.id, options=self._options(offer)) for offer in offers]
+        shared = self.shared.values()
+        if isinstance(problem, RegressionProblem):
+            problem = replace(problem, folds=shared["folds"])
+        return [Request(problem, method.id, self._options(method), shared["seed"]) for method in methods]

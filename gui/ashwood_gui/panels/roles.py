@@ -7,16 +7,15 @@ from typing import Any
 from PySide6.QtWidgets import QLineEdit, QWidget
 
 from ashwood.api import InputError
-from ashwood.engine.options import describe
-from ashwood.records.names import as_ranges, select_columns
-from ashwood.records.requests import Roles
-from ashwood.records.roles import predictor_columns, with_role
+from ashwood.records.options import describe
+from ashwood.records.problems import Roles
 from ashwood.records.session import DataSet
-from ashwood_gui.hub import Hub
-from ashwood_gui.pages.data import PATTERNS
+from ashwood.tables.names import as_ranges, select_columns
+from ashwood.tables.roles import predictor_columns, with_role
+from ashwood_gui.state.app_state import AppState
 from ashwood_gui.widgets.forms import Chooser, Fold, OptionsForm, add_row, form_layout
 from ashwood_gui.widgets.layouts import holder, stack
-from ashwood_gui.widgets.text import described, label, notice, say
+from ashwood_gui.widgets.text import PATTERNS, described, label, notice, say
 
 SINGLE = {
     "response": ("Response", "The column to explain."),
@@ -32,9 +31,9 @@ SEVERAL = {
 
 
 class RolesPanel(QWidget):
-    def __init__(self, hub: Hub) -> None:
+    def __init__(self, state: AppState) -> None:
         super().__init__()
-        self._hub = hub
+        self._state = state
         self._shown: DataSet | None = None
         self.choosers = {
             role: Chooser(name, help, "Choose…" if role == "response" else "none")
@@ -56,7 +55,7 @@ class RolesPanel(QWidget):
         self.setLayout(stack(label("Roles", "heading"), usual, self.error, self.count, more))
 
     def refresh(self) -> None:
-        data, old = self._hub.data, self._shown
+        data, old = self._state.data, self._shown
         self.setEnabled(bool(data and data.table))
         if data is old or not data or not (table := data.table):
             return
@@ -65,7 +64,7 @@ class RolesPanel(QWidget):
             genotypes = set(table.genome.names if table.genome else ())
             self._names = sorted(table.names, key=genotypes.__contains__)
         for role, chooser in self.choosers.items():
-            chooser.offer(self._names, getattr(data.roles, role))
+            chooser.set_choices(self._names, getattr(data.roles, role))
         for role, field in self.lists.items():
             field.setText(as_ranges(table, getattr(data.roles, role) or ()))
         self.switches.set_values(asdict(replace(data.roles, predictors=None, ignored=())))
@@ -73,13 +72,13 @@ class RolesPanel(QWidget):
         say(self.error, "")
 
     def _chosen(self, role: str, _: int) -> None:
-        if (data := self._hub.data) and data.table:
+        if (data := self._state.data) and data.table:
             name = self.choosers[role].value()
-            self._hub.set_roles(with_role(data.table, data.roles, [name] if name else [], role))
+            self._state.set_roles(with_role(data.table, data.roles, [name] if name else [], role))
 
     def commit(self) -> None:
         """Take in whatever has been typed. Raises InputError if it names no column."""
-        data = self._hub.data
+        data = self._state.data
         typed = {role: field.text() for role, field in self.lists.items() if field.isModified()}
         if not (data and data.table and typed):
             return
@@ -90,7 +89,7 @@ class RolesPanel(QWidget):
             roles = replace(roles, **cleared)
             roles = roles if role == "predictors" else with_role(data.table, roles, names, role)
         self._shown = replace(data)  # So that the fields are written afresh.
-        self._hub.set_roles(roles)
+        self._state.set_roles(roles)
         self.refresh()
 
     def _typed(self) -> None:
@@ -100,5 +99,5 @@ class RolesPanel(QWidget):
             say(self.error, str(error))
 
     def _switched(self) -> None:
-        if data := self._hub.data:
-            self._hub.set_roles(replace(data.roles, **self.switches.values()))
+        if data := self._state.data:
+            self._state.set_roles(replace(data.roles, **self.switches.values()))

@@ -7,9 +7,9 @@ from PySide6.QtCore import Qt
 from PySide6.QtWidgets import QListWidget, QListWidgetItem, QWidget
 
 from ashwood.records.catalogue import free_name, new_id
-from ashwood.records.requests import ModelText
+from ashwood.records.problems import ModelText
 from ashwood_gui.dialogs.templates import TemplateDialog
-from ashwood_gui.hub import Hub, Subject
+from ashwood_gui.state.app_state import AppState, Subject
 from ashwood_gui.widgets import prompts
 from ashwood_gui.widgets.layouts import holder, row, stack
 from ashwood_gui.widgets.text import button, described, label
@@ -18,15 +18,15 @@ MOST_VISIBLE = 5
 
 
 def _read(paths: list[Path]) -> dict[str, str]:
-    from ashwood.storage.text_source import read_text
+    from ashwood.tables.text_source import read_text
 
     return {path.stem: read_text(path) for path in paths}
 
 
 class SubjectsPanel(QWidget):
-    def __init__(self, hub: Hub) -> None:
+    def __init__(self, state: AppState) -> None:
         super().__init__()
-        self._hub, self._unticked = hub, set[str]()
+        self._state, self._unticked = state, set[str]()
         self._listed: list[tuple[str, str]] = []
         self.list = QListWidget()
         described(self.list, "Models", "The ticked models are run and compared. Click one to edit it.")
@@ -46,10 +46,10 @@ class SubjectsPanel(QWidget):
 
     @property
     def ticked(self) -> list[Subject]:
-        return [subject for subject in self._hub.subjects if subject.id not in self._unticked]
+        return [subject for subject in self._state.subjects if subject.id not in self._unticked]
 
     def refresh(self) -> None:
-        data, listed = self._hub.data, [(subject.id, subject.name) for subject in self._hub.subjects]
+        data, listed = self._state.data, [(subject.id, subject.name) for subject in self._state.subjects]
         self._buttons.setVisible(not (data and data.reading))
         self.template.setEnabled(bool(data and data.table))
         self.list.setVisible(bool(listed))
@@ -58,29 +58,32 @@ class SubjectsPanel(QWidget):
             self._listed = listed
             self.list.clear()
             for key, name in listed:
-                state = Qt.CheckState.Unchecked if key in self._unticked else Qt.CheckState.Checked
-                QListWidgetItem(name, self.list).setCheckState(state)
+                tick = Qt.CheckState.Unchecked if key in self._unticked else Qt.CheckState.Checked
+                QListWidgetItem(name, self.list).setCheckState(tick)
             self.list.setFixedHeight(min(len(listed), MOST_VISIBLE) * max(self.list.sizeHintForRow(0), 0) + 6)
-        if subject := self._hub.subject:
+        if subject := self._state.subject:
             self.list.setCurrentRow([key for key, _ in listed].index(subject.id))
         self.list.blockSignals(False)
 
     def _ticked(self, item: QListWidgetItem) -> None:
         key = self._listed[self.list.row(item)][0]
-        self._unticked.discard(key) if item.checkState() == Qt.CheckState.Checked else self._unticked.add(key)
+        if item.checkState() == Qt.CheckState.Checked:
+            self._unticked.discard(key)
+        else:
+            self._unticked.add(key)
 
     def _edit(self) -> None:
         if self.list.currentRow() >= 0:
-            self._hub.select([self._listed[self.list.currentRow()][0]])
+            self._state.select([self._listed[self.list.currentRow()][0]])
 
     def add(self, texts: dict[str, str]) -> None:
-        data, models = self._hub.data, []
-        taken = {subject.name for subject in self._hub.subjects}
+        data, models = self._state.data, []
+        taken = {subject.name for subject in self._state.subjects}
         for name, text in texts.items():
             free = free_name(taken, [name], partial("{} ({})".format, name))
             models.append(ModelText(new_id(), free, text, data.id if data and not data.reading else ""))
-        self._hub.workspace.put(*models)
-        self._hub.select([models[0].id])
+        self._state.workspace.put(*models)
+        self._state.select([models[0].id])
 
     def new(self) -> None:
         self.add({"model": ""})
@@ -90,12 +93,12 @@ class SubjectsPanel(QWidget):
             self.open_paths(paths)
 
     def open_paths(self, paths: list[Path]) -> None:
-        self._hub.tasks.start(lambda _: _read(paths), self.add)
+        self._state.tasks.start(lambda _: _read(paths), self.add)
 
     def from_template(self) -> None:
-        if (data := self._hub.data) and data.table and not data.reading:
+        if (data := self._state.data) and data.table and not data.reading:
             dialog = TemplateDialog(self, data.table, data.roles)
             dialog.made.connect(self.add)
             dialog.open()
         else:
-            self._hub.complain("A template needs a table. Open one first.")
+            self._state.complain("A template needs a table. Open one first.")

@@ -150,7 +150,7 @@ class Canvas(pg.ViewBox):  # type: ignore[misc]
         if reference := self.figure.reference:
             (left, right), (bottom, top) = self.viewRange()
             x = np.array([left, right] if reference == "zero" else [max(left, bottom), min(right, top)], np.float64)
-            across, up = self._pixels(x, 0), self._pixels(x * (reference == "diagonal"), 1)
+            across, up = self._pixels(x, 0), self._pixels(x if reference == "diagonal" else np.zeros_like(x), 1)
             painter.setPen(QPen(self.colours.faint, 0, Qt.PenStyle.DashLine))
             painter.drawLine(QLineF(across[0], up[0], across[1], up[1]))
 

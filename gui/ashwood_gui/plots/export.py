@@ -96,5 +96,5 @@ def draw(figures: list[Figure]) -> bytes:
 def drawing_offscreen() -> Draw:
     """For a report from the command line, where there may be no screen."""
     if not QApplication.instance():
-        QApplication(["ashwood", *["-platform", "offscreen"] * (os.name == "posix")])
+        QApplication(["ashwood", "-platform", "offscreen"] if os.name == "posix" else ["ashwood"])
     return draw

@@ -63,7 +63,8 @@ class Axis(pg.AxisItem):  # type: ignore[misc]
             return
         widest = min(max(map(self._metrics.horizontalAdvance, self._names.values()), default=0), 2 * LONGEST_TICK)
         self._slanted = (widest + 6) * len(self._names) > self.width()
-        self.setHeight(line * (1.5 + 1.1 * bool(self.labelText)) + 0.65 * min(widest, LONGEST_TICK) * self._slanted)
+        slant = 0.65 * min(widest, LONGEST_TICK) if self._slanted else 0
+        self.setHeight(line * (2.6 if self.labelText else 1.5) + slant)
 
     def resizeEvent(self, event: Any = None) -> None:
         super().resizeEvent(event)
@@ -137,7 +138,7 @@ class Heading(pg.GraphicsWidget):  # type: ignore[misc]
 
     def resizeEvent(self, _: Any) -> None:
         line, places = self._metrics.height(), self._places()
-        self.setFixedHeight(places[-1].y() + 0.7 * line if places else 1.5 * line * bool(self._title))
+        self.setFixedHeight(places[-1].y() + 0.7 * line if places else (1.5 * line if self._title else 0))
 
     def paint(self, painter: QPainter, *_: Any) -> None:
         painter.setClipRect(self.rect())

@@ -34,7 +34,7 @@ def visible_points(
 ) -> Indices:
     """Those in view, and of a crowd just one for each small square. `place` gives pixels along an axis."""
     across = int(width) // 2 + 5
-    owners = np.full(across * (int(height) // 2 + 5) * (len(x) > CROWD), -1)
+    owners = np.full((across * (int(height) // 2 + 5) if len(x) > CROWD else 0), -1)
     for start in range(0, max(len(x), 1), CHUNK):
         own_x, own_y = place(x[start : start + CHUNK], 0), place(y[start : start + CHUNK], 1)
         inside = np.flatnonzero((own_x > -4) & (own_x < width + 4) & (own_y > -4) & (own_y < height + 4))

@@ -8,7 +8,7 @@ from PySide6.QtCore import QStringListModel, Qt, Signal
 from PySide6.QtWidgets import QCheckBox, QComboBox, QFormLayout, QLabel, QLineEdit, QListView, QToolButton, QWidget
 
 from ashwood.api import InputError
-from ashwood.engine.options import Option, as_text
+from ashwood.records.options import Option, as_text
 from ashwood_gui.widgets.layouts import holder, stack
 from ashwood_gui.widgets.text import described, label, notice, say
 
@@ -32,7 +32,7 @@ class Chooser(QComboBox):
         self.setMaxVisibleItems(20)
         described(self, name, help)
 
-    def offer(self, names: Sequence[str], current: str | None = None) -> None:
+    def set_choices(self, names: Sequence[str], current: str | None = None) -> None:
         if names is not self.names:
             self.names = names
             self._names.setStringList(list(names) if self._blank is None else [self._blank, *names])
@@ -81,9 +81,9 @@ def _field(option: Option, blank: str) -> Field:
     name = NAMES.get(option.name) or option.name.replace("_", " ").capitalize()
     if option.kind == "choice" or (option.kind == "bool" and option.optional):
         chooser = Chooser(name, option.help, blank if option.optional else None)
-        chooser.offer(option.choices or ("true", "false"))
+        chooser.set_choices(option.choices or ("true", "false"))
         return chooser
-    field = QCheckBox() if option.kind == "bool" else QLineEdit(placeholderText="automatic" * option.optional)
+    field = QCheckBox() if option.kind == "bool" else QLineEdit(placeholderText="automatic" if option.optional else "")
     described(field, name, option.help)
     return field
 

@@ -7,6 +7,8 @@ from PySide6.QtWidgets import QFileDialog, QMessageBox, QWidget
 
 from ashwood_gui.preferences import preferences
 
+SESSION_FILES = {".h5": "Ashwood session"}
+
 
 def ask(parent: QWidget, question: str, *answers: str) -> str:
     """The first answer is the default, and the last is what Escape means."""

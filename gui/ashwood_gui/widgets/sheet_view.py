@@ -6,7 +6,7 @@ import numpy as np
 from PySide6.QtCore import QAbstractTableModel, QModelIndex, QPersistentModelIndex, Qt, Signal
 from PySide6.QtWidgets import QAbstractItemView, QTableView
 
-from ashwood.views.sheets import MEANINGS, Sheet
+from ashwood.views.sheets import NO_SHEET, Heading, Sheet
 from ashwood_gui import theme
 from ashwood_gui.widgets.text import tooltip
 
@@ -14,8 +14,7 @@ type Index = QModelIndex | QPersistentModelIndex
 Role = Qt.ItemDataRole
 RIGHT = Qt.AlignmentFlag.AlignRight | Qt.AlignmentFlag.AlignVCenter
 LEFT = Qt.AlignmentFlag.AlignLeft | Qt.AlignmentFlag.AlignVCenter
-EDITABLE = "Prior odds"
-ALARMING = frozenset({"warning", "Warning", "doubtful", "refused", "diverged", "cycling", "stalled", "limit", "failed"})
+
 MEASURED_ROWS, WIDEST = 30, 420
 
 
@@ -24,21 +23,21 @@ class SheetModel(QAbstractTableModel):
 
     def __init__(self) -> None:
         super().__init__()
-        self.sheet, self.headers = Sheet("", {"": ()}), [""]
+        self.sheet, self.headings = NO_SHEET, list(NO_SHEET.columns)
         self.shown = self._ordered = np.arange(0)  # Rows of the sheet.
-        self._sorting: tuple[str, bool] | None = None
+        self._sorting: tuple[Heading, bool] | None = None
         self._wanted = ""
 
     def show(self, sheet: Sheet) -> None:
         self.beginResetModel()
-        if sheet.title != self.sheet.title:
+        if sheet.kind != self.sheet.kind:
             self._sorting = None
-        self.sheet, self.headers = sheet, list(sheet.columns)
+        self.sheet, self.headings = sheet, list(sheet.columns)
         self._arrange()
         self.endResetModel()
 
     def sort(self, column: int, order: Qt.SortOrder = Qt.SortOrder.AscendingOrder) -> None:
-        self._sorting = (self.headers[column], order == Qt.SortOrder.DescendingOrder) if column >= 0 else None
+        self._sorting = (self.headings[column], order == Qt.SortOrder.DescendingOrder) if column >= 0 else None
         self.show(self.sheet)
 
     def filter(self, wanted: str) -> None:
@@ -63,34 +62,34 @@ class SheetModel(QAbstractTableModel):
         return 0 if parent.isValid() else len(self.shown)
 
     def columnCount(self, parent: Index = QModelIndex()) -> int:
-        return 0 if parent.isValid() else len(self.headers)
+        return 0 if parent.isValid() else len(self.headings)
 
     def text(self, row: int, column: int) -> str:
-        return self.sheet.text(self.headers[column], int(self.shown[row]))
+        return self.sheet.text(self.headings[column], int(self.shown[row]))
 
     def data(self, index: Index, role: int = Role.DisplayRole) -> Any:
         if role in (Role.DisplayRole, Role.EditRole):
             return self.text(index.row(), index.column())
-        is_number = isinstance(self.sheet.columns[self.headers[index.column()]], np.ndarray)
-        if role == Role.TextAlignmentRole and is_number:
+        sheet, heading, row = self.sheet, self.headings[index.column()], int(self.shown[index.row()])
+        if role == Role.TextAlignmentRole and isinstance(sheet.columns[heading], np.ndarray):
             return RIGHT
-        if role == Role.ForegroundRole and not is_number and self.text(index.row(), index.column()) in ALARMING:
+        if role == Role.ForegroundRole and heading in sheet.alarms and sheet.alarms[heading][row]:
             return theme.colours().alarm
         if role == Role.ToolTipRole:
-            meaning = self.sheet.text("Meaning", int(self.shown[index.row()])) if "Meaning" in self.headers else ""
-            return tooltip(meaning if not index.column() and meaning else self.text(index.row(), index.column()))
+            meaning = sheet.meanings[row] if sheet.meanings and not index.column() else ""
+            return tooltip(meaning or sheet.text(heading, row))
         return None
 
     def headerData(self, section: int, orientation: Qt.Orientation, role: int = Role.DisplayRole) -> Any:
         if orientation == Qt.Orientation.Horizontal and role == Role.TextAlignmentRole:
-            return RIGHT if isinstance(self.sheet.columns[self.headers[section]], np.ndarray) else LEFT
+            return RIGHT if isinstance(self.sheet.columns[self.headings[section]], np.ndarray) else LEFT
         if orientation == Qt.Orientation.Horizontal and role in (Role.DisplayRole, Role.ToolTipRole):
-            header = self.headers[section]
-            return header if role == Role.DisplayRole else tooltip(MEANINGS.get(header, ""))
+            heading = self.headings[section]
+            return heading.text if role == Role.DisplayRole else tooltip(heading.meaning)
         return None
 
     def flags(self, index: Index) -> Qt.ItemFlag:
-        editable = self.headers[index.column()] == EDITABLE
+        editable = self.headings[index.column()] == self.sheet.odds
         return super().flags(index) | (Qt.ItemFlag.ItemIsEditable if editable else Qt.ItemFlag.NoItemFlags)
 
     def setData(self, index: Index, value: Any, role: int = Role.EditRole) -> bool:
@@ -124,11 +123,11 @@ class SheetView(QTableView):
         self.doubleClicked.connect(self._opened)
 
     def show_sheet(self, sheet: Sheet) -> None:
-        if sheet.title != self.rows.sheet.title:
+        if sheet.kind != self.rows.sheet.kind:
             self.horizontalHeader().setSortIndicator(-1, Qt.SortOrder.AscendingOrder)
         self.rows.show(sheet)
         measure, count = self.fontMetrics().horizontalAdvance, min(self.rows.rowCount(), MEASURED_ROWS)
-        for column, header in enumerate(self.rows.headers):
+        for column, header in enumerate(sheet.headers):
             widest = max(map(measure, [header, *(self.rows.text(row, column) for row in range(count))]))
             self.setColumnWidth(column, min(widest + 16, 3 * WIDEST if column == len(sheet.columns) - 1 else WIDEST))
 
@@ -144,5 +143,5 @@ class SheetView(QTableView):
             self.picked.emit(int(self.rows.shown[index.row()]))
 
     def _opened(self, index: QModelIndex) -> None:
-        if self.rows.headers[index.column()] != EDITABLE:
+        if self.rows.headings[index.column()] != self.rows.sheet.odds:
             self.opened.emit(int(self.rows.shown[index.row()]))

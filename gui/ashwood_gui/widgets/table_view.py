@@ -49,7 +49,8 @@ class TableModel(QAbstractTableModel):
         name = self.table.names[section]
         if role == Role.DisplayRole:
             unit = f" ({self.table.units[name]})" if name in self.table.units else ""
-            return "\n".join([name + unit, kind_of(self.table, name), *[self.roles.get(name, "–")] * bool(self.roles)])
+            lines = [name + unit, kind_of(self.table, name)]
+            return "\n".join([*lines, self.roles.get(name, "–")] if self.roles else lines)
         if role == Role.ToolTipRole:
             return tooltip(self.table.faults.get(name, name))
         if role == Role.ForegroundRole and (name in self.table.faults or self.roles.get(name) == "response"):

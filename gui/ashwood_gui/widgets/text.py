@@ -8,6 +8,7 @@ from PySide6.QtGui import QMouseEvent
 from PySide6.QtWidgets import QLabel, QPushButton, QWidget
 
 LONGEST_NOTICE = 700
+PATTERNS = "Names with commas between them. * stands for any text, and first:last for a range of columns."
 
 
 def tooltip(text: str) -> str:

@@ -55,9 +55,8 @@ def read_emcee(path: Path, settings: ImportSettings, reader: TableReader) -> Cha
         if not (steps := int(chain.parent.attrs["iteration"])):
             raise InputError("The sampler has not written any steps yet.")
         reader.check_size(steps * chain.shape[1], chain.shape[2] + 2, 40)
-        notes = (
-            f"Read the chain {group}; the file also holds {listing([name for name in groups if name != group])}.",
-        ) * (len(groups) > 1)
+        others = [name for name in groups if name != group]
+        notes = (f"Read the chain {group}; the file also holds {listing(others)}.",) if others else ()
         table = _table({"x": chain[:steps], LOG_POSTERIOR: log_prob[:steps]}, 2, 1, notes=notes, sheets=tuple(groups))
     return ChainFile(table, ChainReading(LOG_POSTERIOR, chain="walker", parameters=table.names[:-2], source="emcee"))
 

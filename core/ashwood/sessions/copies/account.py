@@ -4,7 +4,7 @@ from collections import Counter
 from dataclasses import dataclass
 
 from ashwood.api import listing
-from ashwood.records.results import POOLED
+from ashwood.records.results import POOLED, EvidenceResult, RegressionResult
 from ashwood.records.session import Session
 from ashwood.sessions.copies.basis import Basis
 from ashwood.sessions.copies.categories import LEAST_ROWS, Shown
@@ -32,7 +32,8 @@ def _stays(copy: Session) -> list[str]:
         "The names of tables, columns, models and runs, and the text of the models.",
         "The number of rows in each regression, and the means of its columns, so that the copy can predict.",
     ]
-    if names := dict.fromkeys(name for run in copy.runs.values() if run.evidence for name in run.evidence.names):
+    evidences = (run.result for run in copy.runs.values() if isinstance(run.result, EvidenceResult))
+    if names := dict.fromkeys(name for result in evidences for name in result.names):
         lines.append(f"The parameters {', '.join(names)}.")
     return lines
 
@@ -68,8 +69,8 @@ def described(
     (stays if keep_notes else left_out).append("Your notes, and the comments in models.")
     of_models = (basis for basis in bases if basis.parameters and not basis.parameters.singles_out)
     categories = {use.column: shown[use.column] for basis in of_models for use in basis.uses if shown[use.column]}
-    for run in (run for run in copy.runs.values() if run.regression):
-        for column, levels in columns_of(run).items():
+    for fit in (run.result for run in copy.runs.values() if isinstance(run.result, RegressionResult)):
+        for column, levels in columns_of(fit).items():
             if named := [level for level in levels if level != POOLED]:
                 categories[column] = tuple(dict.fromkeys([*categories.get(column, ()), *named]))
     return Copy(copy, stays, left_out, categories)

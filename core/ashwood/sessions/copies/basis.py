@@ -1,10 +1,11 @@
 """What each run rests on, found from the rows that it used."""
 
 from dataclasses import dataclass, field
-from typing import NamedTuple
+from typing import NamedTuple, assert_never
 
 from ashwood.api import Indices, InputError, Table
-from ashwood.records.results import Adjustment
+from ashwood.records.problems import ChainProblem, ModelProblem, RegressionProblem, Roles
+from ashwood.records.results import Adjustment, RegressionResult
 from ashwood.records.session import Run, Tables
 from ashwood.sessions.copies import evidence, regression
 from ashwood.sessions.copies.categories import LEAST_ROWS, Use, scant_columns
@@ -41,23 +42,29 @@ class Examiner:
         self._known: dict[object, Basis] = {}
 
     def basis_of(self, run: Run) -> Basis:
-        request, data = run.request, self._tables.get(run.request.table)
+        problem = run.problem
         if run.status == "failed":
             return Basis(FAILED)
-        if run.screened or request.reading or not request.table or not (run.regression or run.evidence):
+        if run.screened or not problem.table or run.result is None:
             return Basis()
+        data = self._tables.get(problem.table)
+        table = data.table if data else None
         try:
-            if data and data.table and run.regression:
-                return self._of_regression(run, data.table)
-            if data and data.table and request.model:
-                return self._of_model(request.model.text, data.table)
+            match problem:
+                case RegressionProblem():
+                    result = run.result_if(RegressionResult)
+                    return self._of_regression(result, problem.roles, table) if result and table else Basis(UNCHECKED)
+                case ModelProblem():
+                    return self._of_model(problem.model.text, table) if table else Basis(UNCHECKED)
+                case ChainProblem():
+                    return Basis()
+                case _:
+                    assert_never(problem)
         except InputError, LookupError:  # The run does not fit its table.
-            pass
-        return Basis(UNCHECKED)
+            return Basis(UNCHECKED)
 
-    def _of_regression(self, run: Run, table: Table) -> Basis:
-        result, roles = run.regression, run.request.roles
-        if not (result and roles and result.observed) or result.observed.rows.max(initial=0) >= table.rows:
+    def _of_regression(self, result: RegressionResult, roles: Roles, table: Table) -> Basis:
+        if not result.observed or result.observed.rows.max(initial=0) >= table.rows:
             return Basis(UNCHECKED)
         rows, adjustment = result.observed.rows, result.adjustment
         weights, weighted_by = result.observed.noise**-2, roles.errors or roles.weights

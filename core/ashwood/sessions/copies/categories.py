@@ -8,7 +8,7 @@ from weakref import WeakKeyDictionary
 import numpy as np
 
 from ashwood.api import Indices, Matrix, Table
-from ashwood.records.names import loose
+from ashwood.tables.names import loose
 from ashwood_algorithms.regression.designs import Columns
 
 LEAST_ROWS = 5
@@ -121,6 +121,6 @@ def scant_columns(table: Table, names: list[str], rows: Indices) -> set[str]:
     for some in (rows[:FIRST_ROWS], rows):
         indices = [table.positions[name] for name in names]
         stored = Columns(table.blocks, table.places[0][indices], table.places[1][indices], some)
-        counts = (count for piece in stored.pieces() for count in rows_that_differ(stored.raw(piece)))
+        counts = (count for group in stored.column_groups() for count in rows_that_differ(stored.raw(group)))
         names = [name for name, count in zip(names, counts, strict=True) if count < LEAST_ROWS]
     return set(names)

@@ -10,6 +10,7 @@ from ashwood.api import ChainReading, Indices, Matrix, Table
 from ashwood.models.binding import bind
 from ashwood.models.outline import Outline, outline
 from ashwood.models.syntax import Node
+from ashwood.records.problems import ChainProblem
 from ashwood.records.results import EvidenceResult, summary_of
 from ashwood.records.session import Run, Walkers
 from ashwood.sessions.copies.categories import LEAST_ROWS, Shown, Use, identifies, rows_that_differ, use_of
@@ -123,17 +124,20 @@ def _coarse(summary: Matrix) -> Matrix:
 
 
 def screened_evidence(
-    run: Run, may_stay: Callable[[str], bool], may_show_spread: Callable[[str, int], bool], alias: Callable[[str], str]
+    run: Run,
+    result: EvidenceResult,
+    may_stay: Callable[[str], bool],
+    may_show_spread: Callable[[str, int], bool],
+    alias: Callable[[str], str],
 ) -> EvidenceResult:
     """Of a vector that is hidden whole, the spread of its elements stays, as one more parameter."""
-    result = run.evidence
-    assert result
+    is_chain = isinstance(run.problem, ChainProblem)
     kept = [place for place, name in enumerate(result.names) if may_stay(name)]
     names = [result.names[place] for place in kept]
     summary = None if result.summary is None else result.summary[kept]
     posterior, target = (None if draws is None else draws[:, kept] for draws in (result.posterior, result.target))
     if result.posterior is not None and posterior is not None and summary is not None:
-        for vector, places in vectors_among(result.names, bool(run.request.reading)).items():
+        for vector, places in vectors_among(result.names, is_chain).items():
             if set(places).isdisjoint(kept) and may_show_spread(vector, len(places)):
                 spread = result.posterior[:, places].std(axis=1, ddof=1, keepdims=True)
                 names.append(f"spread (sd) of {vector}")
@@ -142,7 +146,7 @@ def screened_evidence(
                     np.vstack([summary, summary_of(spread)]),
                     None,
                 )
-    if run.request.reading:  # Its draws are the rows of its table.
+    if is_chain:  # Its draws are the rows of its table.
         summary, posterior, target = None if summary is None else _coarse(summary), None, None
     if not names:
         summary = posterior = target = None

@@ -1,65 +1,64 @@
-"""The warnings and advice that may be shared. Any other text could quote a cell, so it is only counted."""
+"""The warnings and advice that may be shared, by their kind. Any other could quote a cell, so it is only counted."""
 
-import re
-
-from ashwood.api import Diagnostic
-from ashwood.records.results import warning_of
+from ashwood.api import Diagnostic, Notice
+from ashwood.records.results import EvidenceResult, RegressionResult
 from ashwood.records.session import Run
 from ashwood.sessions.copies.public import is_built_in, public
 
-ROWS = r"rows? [\d, ]+?(?: and [\d,]+ more)?"
-# How a warning begins, and what takes its place. Only the groups come from the warning itself.
+# For each kind: what it becomes in a copy, and which of its facts stay.
 WARNINGS = {
-    r"(Left out [\d,]+ rows? with a missing (?:response|predictor or covariate)):": r"\1.",
-    rf"Left out {ROWS} \(([\d,]+) in all\):": r"Left out \1 row(s) with a missing value.",
-    rf"The (first|second) table's {ROWS} \(([\d,]+) in all\)": r"\2 row(s) of the \1 table had no match in the join.",
-    r"(Filled [\d,]+ missing (?:predictor|covariate) value\(s\) with the column's mean),": r"\1.",
-    r"Set aside as constant": "Some terms were set aside as constant, or as explained by the covariates.",
-    r"Set aside as fully": "Some predictors were set aside as fully explained by the covariates.",
-    r"Columns of text are not predictors": "Some columns of text were not predictors.",
-    r"Taken as row labels": "Some columns were taken as row labels, not as predictors.",
-    r"Beside genotypes, other columns": "Only the genotypes were predictors.",
-    r"The last (?:\d+ )?rows?, (?:labelled|which holds the sums)": "Rows of totals or averages were left out.",
-    r"The residuals are [\d.e+]+ times the stated errors, so the uncertainties are too small\.": r"\g<0>",
-    r"The fit did not converge in \d+ of the \d+ folds\.": r"\g<0>",
-    r"The objective was still falling at the iteration limit\.": r"\g<0>",
-    r"The signal is spread over many predictors, so asking which are exactly zero has no useful answer: "
-    r"inclusion probabilities are left out\.": r"\g<0> Rank the predictors by lfsr.",
-    r"These are the published program's inclusion probabilities, which can be high for pure noise and "
-    r"all-or-nothing for correlated columns\.": r"\g<0>",
-    r"(?:Line \d+|The model) is undefined \(NaN\) over [\d.]+% of the prior": r"\g<0>, which lowers ln Z.",
-    r"The draws of .* end abruptly": "Some draws end abruptly, which was taken as an undeclared bound.",
-    r"The coefficients grew without bound|The fit flips between answers and never settles": r"\g<0>.",
-    r"The iteration limit came before the stopping rule was met": r"\g<0>.",
-    r"The steps became small, but the answer was not reached": r"\g<0>.",
-    r"The run was stopped, so it has no result\.": r"\g<0>",
+    "stopped": ("stopped", ""),
+    "text_not_predictors": ("text_not_predictors_in_copy", ""),
+    "row_labels": ("row_labels_in_copy", ""),
+    "only_genotypes": ("only_genotypes_in_copy", ""),
+    "missing_response": ("missing_response_in_copy", "count"),
+    "missing_predictor": ("missing_predictor_in_copy", "count"),
+    "filled": ("filled_in_copy", "count role"),
+    "constant_predictors": ("set_aside_in_copy", ""),
+    "redundant_covariates": ("set_aside_in_copy", ""),
+    "explained_predictors": ("explained_predictors_in_copy", ""),
+    "totals": ("totals_in_copy", ""),
+    "unmatched_rows": ("unmatched_rows_in_copy", "count side"),
+    "folds_not_converged": ("folds_not_converged", "count folds"),
+    "residuals_exceed_errors": ("residuals_exceed_errors", "ratio"),
+    "missing_in_model": ("missing_in_model_in_copy", "count"),
+    "undefined_region": ("undefined_region_in_copy", "where share"),
+    "undeclared_bound": ("undeclared_bound_in_copy", ""),
 }
+# The built-in solvers word these themselves, and name nothing in them.
+PLAIN_WARNINGS = {"limit", "stalled", "cycling", "diverged", "dense_signal", "published_probabilities"}
 # The checks whose advice names no parameter.
-PLAIN_ADVICE = re.compile(
-    r"R-hat|Autocorrelation time|Effective sample size|Precision|Approximation|Climbs that reach the top|Gap .*"
-    r"|Kurtosis|Unsteadiness of the error|Fit of the target|Importance efficiency|Pareto k of the weights|Normalised"
-    r"|Jacobian|Slope"
-)
+PLAIN_ADVICE = {
+    *("r_hat", "autocorrelation_time", "effective_size", "chain_levels", "normalized", "jacobian", "slope"),
+    *("agreement", "precision", "approximation", "climbs", "importance_efficiency", "pareto_k"),
+    *("kurtosis", "unsteadiness", "target_fit"),
+}
 
 
 def screened_checks(run: Run) -> tuple[Diagnostic, ...]:
-    checks = run.evidence.diagnostics if run.evidence and is_built_in(run) else ()
-    return tuple(public(check, advice=check.advice if PLAIN_ADVICE.fullmatch(check.name) else "") for check in checks)
+    checks = run.result.diagnostics if isinstance(run.result, EvidenceResult) and is_built_in(run) else ()
+    return tuple(public(check, advice=check.advice if check.kind in PLAIN_ADVICE else "") for check in checks)
 
 
-def _screened(warning: str) -> str | None:
-    found = ((re.match(start, warning), shared) for start, shared in WARNINGS.items())
-    return next((match.expand(shared) for match, shared in found if match), None)
+def _screened(warning: Notice, run: Run) -> Notice | None:
+    facts = warning.facts
+    if warning.kind in WARNINGS:
+        kind, names = WARNINGS[warning.kind]
+        return Notice(kind, {name: facts[name] for name in names.split() if name in facts})
+    if not is_built_in(run):
+        return None
+    if warning.kind == "failed_check":
+        return warning if facts.get("check") in PLAIN_ADVICE else Notice(warning.kind, facts | {"advice": ""})
+    return warning if warning.kind in PLAIN_WARNINGS else None
 
 
-def screened_warnings(run: Run) -> list[str]:
+def screened_warnings(run: Run) -> list[Notice]:
     if run.screened:
         return list(run.warnings)
-    checks = zip(run.evidence.diagnostics if run.evidence else (), screened_checks(run), strict=False)
-    of_checks = {warning_of(check): warning_of(shared) for check, shared in checks}
-    of_predictions = run.regression.prediction.warnings if run.regression and run.regression.prediction else ()
-    found = [of_checks.get(text) or _screened(text) for text in run.warnings if text not in of_predictions]
-    shared = list(dict.fromkeys(filter(None, found)))
+    prediction = run.result.prediction if isinstance(run.result, RegressionResult) else None
+    of_predictions = prediction.warnings if prediction else ()
+    found = [_screened(warning, run) for warning in run.warnings if warning not in of_predictions]
+    shared = [warning for place, warning in enumerate(found) if warning and warning not in found[:place]]
     if withheld := found.count(None):
-        shared.append(f"This copy withholds {withheld} warning(s) of the run, which could quote the data.")
+        shared.append(Notice("withheld", {"count": withheld}))
     return shared

@@ -7,8 +7,8 @@ import numpy as np
 
 from ashwood.api import InputError, Table, Vector
 from ashwood.models.syntax import TOKEN
-from ashwood.records.names import find_column
 from ashwood.sessions.copies.categories import LEAST_ROWS, identifies
+from ashwood.tables.names import find_column
 
 LEAST_DIGITS = 4  # A shorter number equals some cell by chance, and to hide it would tell as much.
 AS_WRITTEN = 5e-8  # Templates write eight digits.

@@ -4,7 +4,8 @@ import dataclasses
 from typing import Any
 
 from ashwood.api import ChainReading, Covariance, Curve, Diagnostic, Genome, Truth
-from ashwood.records.requests import ModelText, Request, Roles
+from ashwood.records.problems import ChainProblem, ModelProblem, ModelText, RegressionProblem, Roles
+from ashwood.records.requests import Request
 from ashwood.records.results import Adjustment, CrossValidation, EvidenceResult, RegressionResult, Terms
 from ashwood.records.session import DataSet, Paths, Run, Session, Trace, Walkers
 
@@ -18,10 +19,13 @@ PUBLIC: dict[type, str] = {
     ModelText: "id name",
     Roles: "response predictors covariates errors weights id ignored missing intercept standardize",
     ChainReading: "log_posterior stored_as weight chain burn_in nested jacobian normalized box_prior source",
-    Request: "method options seed roles folds prior_width",
-    Run: "id name status seconds plugin citation versions colour",
+    RegressionProblem: "roles folds",
+    ModelProblem: "prior_width",
+    ChainProblem: "",
+    Request: "method options seed",
+    Run: "id name status seconds plugin sampler_plugin citation versions colour",
     Trace: "",
-    Curve: "x y x_label",
+    Curve: "x y x_label along",
     Paths: "iterations columns values",
     Walkers: "steps",
     Terms: "",
@@ -29,7 +33,7 @@ PUBLIC: dict[type, str] = {
     Covariance: "",
     CrossValidation: "rmse rmse_error variance_explained",
     RegressionResult: "residual_sd rmse variance_explained objective iterations",
-    Diagnostic: "name value passed meaning advisory",
+    Diagnostic: "name value passed meaning advisory kind",
     EvidenceResult: "ln_z error error_range verdict columns observed normalized",
 }
 
@@ -52,10 +56,9 @@ def _through(value: Any) -> Any:
 
 def is_built_in(run: Run) -> bool:
     """A stranger's method sees the rows, and could put any of them in its own numbers, curves and messages."""
-    return run.plugin.startswith("ashwood.")
+    return all(plugin.startswith("ashwood.") for plugin in (run.plugin, run.sampler_plugin or run.plugin))
 
 
 def public_curves(run: Run, curves: dict[str, Curve]) -> dict[str, Curve]:
     """The histories of a built-in method."""
-    histories = {name: curve for name, curve in curves.items() if curve.x_label in ("Iteration", "Epoch", "Draws")}
-    return {name: public(curve) for name, curve in histories.items() if is_built_in(run)}
+    return {name: public(curve) for name, curve in curves.items() if curve.along and is_built_in(run)}

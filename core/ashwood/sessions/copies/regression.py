@@ -23,9 +23,9 @@ def uses_in(result: RegressionResult, table: Table, rows: Indices) -> Iterator[U
     return (use_of(table, column, rows) for column in (*adjustment.predictors.levels, *adjustment.covariates.levels))
 
 
-def columns_of(run: Run) -> dict[str, tuple[str, ...]]:
-    """Those of a regression, each with its categories."""
-    both = (run.regression.adjustment.predictors, run.regression.adjustment.covariates) if run.regression else ()
+def columns_of(result: RegressionResult) -> dict[str, tuple[str, ...]]:
+    """Each with its categories."""
+    both = result.adjustment.predictors, result.adjustment.covariates
     return {column: terms.categories(column) for terms in both for column in terms.columns}
 
 
@@ -148,11 +148,14 @@ def _adjustment(result: RegressionResult, x: _Recoding, z: _Recoding, spreads: d
 
 @np.errstate(all="ignore")  # A diverged fit may overflow.
 def screened_regression(
-    run: Run, shown: Shown, scant: set[str], with_spread: set[str], alias: Callable[[str], str]
+    run: Run,
+    result: RegressionResult,
+    shown: Shown,
+    scant: set[str],
+    with_spread: set[str],
+    alias: Callable[[str], str],
 ) -> RegressionResult:
     """`scant` are the numeric columns to hide, and `with_spread` the columns whose spread may stand for them."""
-    result = run.regression
-    assert result
     old, b = result.adjustment, result.mean
     x, z = _recode(old.predictors, old.x_means, shown, scant), _recode(old.covariates, old.z_means, shown, scant)
     effects, gone = old.gamma - old.loadings @ b, with_spread - {*x.terms.columns, *z.terms.columns}

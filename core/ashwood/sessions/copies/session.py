@@ -6,12 +6,12 @@ from collections.abc import Callable, Sequence
 from contextlib import suppress
 from dataclasses import replace
 from pathlib import Path
+from typing import assert_never
 
-from ashwood.api import InputError, Table, Truth, listing
+from ashwood.api import InputError, Notice, Table, Truth, listing
 from ashwood.records.digests import table_digest
-from ashwood.records.names import find_column, select_columns
-from ashwood.records.requests import ModelText, Request
-from ashwood.records.results import POOLED, EvidenceResult
+from ashwood.records.problems import ChainProblem, ModelProblem, ModelText, Problem, RegressionProblem
+from ashwood.records.results import POOLED, EvidenceResult, RegressionResult
 from ashwood.records.session import DataSet, Run, Runs, Session, Tables
 from ashwood.sessions.copies import evidence, regression
 from ashwood.sessions.copies.account import Copy, described
@@ -24,6 +24,7 @@ from ashwood.sessions.copies.model_text import screened_text
 from ashwood.sessions.copies.public import is_built_in, public, public_curves
 from ashwood.sessions.reading import SessionFile
 from ashwood.sessions.writing import save_copy
+from ashwood.tables.names import find_column, select_columns
 
 
 class _Copier:
@@ -66,13 +67,17 @@ class _Copier:
             stripped_genome=data.genome and public(data.genome),
         )
 
-    def _request(self, request: Request) -> Request:
-        return public(
-            request,
-            table=self.table_id(request.table),
-            model=request.model and self.model(request.model),
-            reading=request.reading and evidence.screened_reading(request.reading, self._hide),
-        )
+    def _problem(self, problem: Problem) -> Problem:
+        match problem:
+            case RegressionProblem():
+                return public(problem, table=self.table_id(problem.table))
+            case ModelProblem():
+                return public(problem, model=self.model(problem.model))
+            case ChainProblem():
+                reading = evidence.screened_reading(problem.reading, self._hide)
+                return public(problem, table=self.table_id(problem.table), reading=reading)
+            case _:
+                assert_never(problem)
 
     def dropped(self, basis: Basis) -> set[str]:
         """The columns that a regression loses whole, beside its groupings."""
@@ -84,55 +89,65 @@ class _Copier:
         return self._dropped[basis]
 
     def run(self, run: Run, basis: Basis, coarsen: bool) -> Run:
-        bare = public(run, request=self._request(run.request), notes=self.notes(run.notes), screened=True)
-        warnings, trace = screened_warnings(run), public(run.trace, curves=public_curves(run, run.trace.curves))
-        if run.regression:
-            isolating = self.dropped(basis) - self._hide  # Their spread would give their effects.
-            with_spread = {use.column for use in basis.uses if use.may_show_spread} - isolating
-            shown = {} if run.screened else self._shown
-            fit = regression.screened_regression(run, shown, self.dropped(basis), with_spread, self.alias)
-            fit = coarsened(fit) if coarsen and not run.screened else fit
-            if fit.names == run.regression.names and run.trace.paths and is_built_in(run):
-                trace = replace(trace, paths=public(run.trace.paths))
-            warnings += _about_terms(run, replace(bare, regression=fit))
-            return replace(bare, warnings=tuple(warnings), trace=trace, regression=fit)
-        if run.evidence:
-            found = self._evidence(run, basis.parameters)
-            if run.trace.walkers and is_built_in(run) and not run.request.reading:
-                trace = replace(trace, walkers=evidence.screened_walkers(run.trace.walkers, found.names))
-            if not set(run.evidence.names) <= set(found.names):
-                warnings.append("This copy hides the parameters that could describe single rows or small groups.")
-            return replace(bare, warnings=tuple(warnings), trace=trace, evidence=found)
-        return replace(bare, warnings=tuple(warnings))
+        bare = public(
+            run,
+            request=public(run.request, problem=self._problem(run.problem)),
+            notes=self.notes(run.notes),
+            warnings=tuple(screened_warnings(run)),
+            screened=True,
+        )
+        if run.result is None:
+            return bare
+        bare = replace(bare, trace=public(run.trace, curves=public_curves(run, run.trace.curves)))
+        match run.result:
+            case RegressionResult():
+                return self._with_regression(bare, run, run.result, basis, coarsen)
+            case EvidenceResult():
+                return self._with_evidence(bare, run, run.result, basis.parameters)
+            case _:
+                assert_never(run.result)
 
-    def _evidence(self, run: Run, found: evidence.Parameters | None) -> EvidenceResult:
-        assert run.evidence
+    def _with_regression(self, bare: Run, run: Run, result: RegressionResult, basis: Basis, coarsen: bool) -> Run:
+        isolating = self.dropped(basis) - self._hide  # Their spread would give their effects.
+        with_spread = {use.column for use in basis.uses if use.may_show_spread} - isolating
+        shown = {} if run.screened else self._shown
+        fit = regression.screened_regression(run, result, shown, self.dropped(basis), with_spread, self.alias)
+        fit = coarsened(fit) if coarsen and not run.screened else fit
+        trace = bare.trace
+        if fit.names == result.names and run.trace.paths and is_built_in(run):
+            trace = replace(trace, paths=public(run.trace.paths))
+        return replace(bare, warnings=(*bare.warnings, *_about_terms(result, fit)), trace=trace, result=fit)
+
+    def _with_evidence(self, bare: Run, run: Run, result: EvidenceResult, found: evidence.Parameters | None) -> Run:
         is_unsafe = found is not None and (found.singles_out or not self._hide.isdisjoint(found.numeric))
-        stay = set(run.evidence.names)
+        stay, is_chain = set(result.names), isinstance(run.problem, ChainProblem)
         if found:
             stay = {name for name in stay if not is_unsafe and found.may_stay(name, self._shown)}
-        elif run.request.reading and not run.screened:
-            stay = evidence.plain_in_a_chain(run.evidence.names, self._hide)
+        elif is_chain and not run.screened:
+            stay = evidence.plain_in_a_chain(result.names, self._hide)
 
         def may_show_spread(vector: str, length: int) -> bool:
             use = found.by_category.get(vector) if found else None
             return not is_unsafe and (use.may_show_spread if use else length >= LEAST_ROWS)
 
-        return evidence.screened_evidence(run, stay.__contains__, may_show_spread, self.alias)
+        kept = evidence.screened_evidence(run, result, stay.__contains__, may_show_spread, self.alias)
+        trace, warnings = bare.trace, bare.warnings
+        if run.trace.walkers and is_built_in(run) and not is_chain:
+            trace = replace(trace, walkers=evidence.screened_walkers(run.trace.walkers, kept.names))
+        if not set(result.names) <= set(kept.names):
+            warnings += (Notice("hidden_parameters"),)
+        return replace(bare, warnings=warnings, trace=trace, result=kept)
 
 
-def _about_terms(run: Run, copy: Run) -> list[str]:
-    before, after, notes = regression.columns_of(run), regression.columns_of(copy), []
+def _about_terms(whole: RegressionResult, copy: RegressionResult) -> list[Notice]:
+    before, after, notices = regression.columns_of(whole), regression.columns_of(copy), []
     if pooled := [column for column, levels in after.items() if levels != before[column]]:
-        notes.append(f"In this copy, {POOLED} pools the smallest categories of {listing(pooled)}.")
-    baselines = copy.regression.adjustment.predictors.baselines if copy.regression else {}
-    if rebased := [column for column in pooled if baselines.get(column) == POOLED]:
-        notes.append(f"The others in {listing(rebased)} are measured against it. The copy does not say which matter.")
+        notices.append(Notice("pooled_categories", {"pooled": POOLED, "columns": listing(pooled)}))
+    if rebased := [column for column in pooled if copy.adjustment.predictors.baselines.get(column) == POOLED]:
+        notices.append(Notice("pooled_baseline", {"columns": listing(rebased)}))
     if gone := [column for column in before if column not in after]:
-        notes.append(
-            f"The fit also had {listing(gone)}, which this copy hides. Predictions hold them at their average."
-        )
-    return notes
+        notices.append(Notice("hidden_terms", {"columns": listing(gone)}))
+    return notices
 
 
 def _named_columns(session: Session, lists: Sequence[str]) -> set[str]:
@@ -173,7 +188,7 @@ def without_data(
         if not basis.obstacle:
             runs.append(copier.run(run, basis, coarsen))
         report(0.5 + 0.5 * len(runs) / len(session.runs))
-    names = {name for run in runs if (result := run.regression or run.evidence) for name in result.names}
+    names = {name for run in runs if run.result for name in run.result.names}
     copy = public(
         session,
         tables=Tables(copier.data(data, names) for data in session.tables.values()),

@@ -1,0 +1,1 @@
+"""How the host arranges and judges draws. Nothing here samples, or estimates ln Z."""

@@ -1,0 +1,1 @@
+"""The solvers of Matthew Stephens' notebook, which fail in instructive ways."""

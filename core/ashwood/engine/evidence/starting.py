@@ -1,0 +1,51 @@
+"""Where a model's posterior lies: from a fresh exploration, or from an earlier run of the same model and seed."""
+
+from typing import Any, NamedTuple
+
+from numpy.typing import NDArray
+
+from ashwood.api import Diagnostic, EvidenceData, Matrix, Samples, Steps
+from ashwood.engine.evidence import verdicts
+from ashwood.engine.evidence.options import DEFAULT_SAMPLER, chain_options
+from ashwood.engine.execution.job import Job
+from ashwood.engine.registry.plugins import built_in_item
+from ashwood.models.compiled import CompiledModel
+from ashwood.records.results import EvidenceResult, StoredChain
+
+EXPLORATION = "ashwood.exploration"
+
+
+class Start(NamedTuple):
+    model: CompiledModel  # In the coordinates that suit it.
+    points: Matrix  # One for each walker.
+    proposal: dict[str, NDArray[Any]]
+    ln_z: float  # An estimate that owes nothing to any chain, to check the chosen one against.
+    error: float
+    diagnostics: tuple[Diagnostic, ...]
+    samples: Samples | None = None  # What the job's sampler has drawn from here before.
+
+
+def _reusable_chain(job: Job, walkers: int) -> StoredChain | None:
+    """Only the default sampler's. Its first step is the start, and its code cannot have been edited meanwhile."""
+    earlier = job.earlier and job.earlier.result_if(EvidenceResult)
+    chain = earlier.chain if earlier else None
+    return chain if chain and chain.sampler == DEFAULT_SAMPLER and chain.points.shape[1] == walkers else None
+
+
+def _in_coordinates(model: CompiledModel, centred: bool) -> CompiledModel:
+    return (model.centred() or model) if centred else model
+
+
+def find_start(job: Job, model: CompiledModel) -> Steps[Start]:
+    given = chain_options(job.method, job.request.options).walkers if job.sampler else None
+    walkers = given or (64 if model.cost > 5000 else 128)
+    if chain := _reusable_chain(job, walkers):
+        is_own = job.sampler and job.sampler.id == chain.sampler
+        check = chain.check_ln_z, chain.check_error, chain.diagnostics
+        samples = Samples(chain.points, chain.log_density) if is_own else None
+        return Start(_in_coordinates(model, chain.centred), chain.points[0], chain.proposal, *check, samples)
+    data = EvidenceData(model, None, job.request.seed)
+    found = yield from verdicts.estimate(built_in_item("estimator", EXPLORATION), data, {"draws": walkers})
+    assert found.posterior is not None
+    model = _in_coordinates(model, bool(found.values["centred"]))
+    return Start(model, found.posterior, found.state, found.ln_z, found.error, found.diagnostics)

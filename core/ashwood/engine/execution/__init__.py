@@ -1,0 +1,1 @@
+"""Where work runs, how it is stopped, and the record of its progress."""

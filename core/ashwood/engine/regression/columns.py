@@ -1,0 +1,84 @@
+"""From roles to the rows and columns of a regression."""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from ashwood.api import MISSING_WHOLE, Indices, InputError, Notice, Table, Vector
+from ashwood.records.problems import Roles
+from ashwood.records.results import POOLED, Terms
+from ashwood.tables.names import row_numbers
+from ashwood.tables.values import numeric, refuse_faults
+from ashwood_algorithms.regression.designs import Columns
+
+MOST_CATEGORIES = 1000
+
+
+def precisions(table: Table, roles: Roles, rows: Indices) -> Vector:
+    """Each row's weight, or one over its squared error."""
+    if not (name := roles.errors or roles.weights):
+        return np.ones(len(rows))
+    values = numeric(table, name, "error column" if roles.errors else "weight column")[rows]
+    if len(wrong := rows[~(values > 0)]):
+        raise InputError(f"{name} is zero, negative or missing in {row_numbers(wrong)}. It must be above zero.")
+    return values**-2 if roles.errors else values
+
+
+def terms_of(table: Table, names: tuple[str, ...], rows: Indices, intercept: bool) -> Terms:
+    levels, baselines = dict[str, tuple[str, ...]](), {}
+    for name in (name for name in names if name in table.levels) if table.levels else ():
+        present = [table.levels[name][code] for code in np.unique(table.stored(name)[rows]) if code >= 0]
+        if len(present) > min(MOST_CATEGORIES, max(0.9 * len(rows), 2)):
+            raise InputError(f"{name} has {len(present):,} categories in {len(rows):,} rows. Is it an ID?")
+        # With no intercept, the first such column keeps every category in its place.
+        if len(present) > 1 and (intercept or levels):
+            baselines[name] = present.pop(0)
+        levels[name] = tuple(present)
+    return Terms(names, levels, baselines)
+
+
+class Expanded(NamedTuple):
+    columns: Columns
+    unseen: dict[str, list[str]]  # Categories that the terms do not know. They count as missing, or as the pooled one.
+
+
+def expand(table: Table, terms: Terms, rows: Indices) -> Expanded:
+    """The terms' columns where the table stores them, and new blocks for the indicators."""
+    indices = np.fromiter(map(table.positions.__getitem__, terms.columns), np.int64, len(terms.columns))
+    blocks, (block, slot), unseen = list(table.blocks), (place[indices] for place in table.places), {}
+    if terms.levels:
+        counts = np.array([len(terms.levels[name]) if name in terms.levels else 1 for name in terms.columns])
+        starts = dict(zip(terms.columns, np.cumsum(counts) - counts, strict=True))
+        block, slot = np.repeat(block, counts), np.repeat(slot, counts)
+        for name, levels in terms.levels.items():
+            _, first, codes = np.unique(table.stored(name), return_index=True, return_inverse=True)
+            cells, known = [table.cell(row, name) for row in first], set(terms.categories(name))
+            taken = [POOLED if cell and cell not in known else cell for cell in cells]
+            indicators = [[cell == level if cell in known else MISSING_WHOLE for level in levels] for cell in taken]
+            if strangers := [
+                cells[code] for code in np.unique(codes[rows]) if cells[code] and cells[code] not in known
+            ]:
+                unseen[name] = strangers
+            own = slice(starts[name], starts[name] + len(levels))
+            block[own], slot[own] = len(blocks), np.arange(len(levels))
+            blocks.append(np.asfortranarray(np.array(indicators, np.int8)[codes]))
+    return Expanded(Columns(tuple(blocks), block, slot, rows), unseen)
+
+
+def usable_rows(table: Table, roles: Roles, predictors: tuple[str, ...]) -> tuple[Indices, list[Notice]]:
+    """The rows that can be fitted, and notes on the others."""
+    refuse_faults(table, (*predictors, *roles.covariates))
+    y, notes = numeric(table, roles.response, "response"), []
+
+    def note(left_out: Indices, kind: str) -> None:
+        if len(left_out):
+            notes.append(Notice(kind, {"count": len(left_out), "rows": row_numbers(left_out)}))
+
+    rows = np.flatnonzero(~np.isnan(y))
+    note(np.flatnonzero(np.isnan(y)), "missing_response")
+    if roles.missing == "drop" and len(rows):
+        columns = expand(table, terms_of(table, (*predictors, *roles.covariates), rows, False), rows).columns
+        gaps = np.any([np.isnan(columns.raw(group)).any(axis=1) for group in columns.column_groups()], axis=0)
+        note(rows[gaps], "missing_predictor")
+        rows = rows[~gaps]
+    return rows, notes

@@ -1,0 +1,42 @@
+"""A regression problem from its table to its result."""
+
+from dataclasses import replace
+
+import numpy as np
+
+from ashwood.api import Fit, Notice, Steps
+from ashwood.engine.execution.job import Conclusion, Job
+from ashwood.engine.execution.recorder import Recorder
+from ashwood.engine.registry.contract import notices_in
+from ashwood.engine.regression import units
+from ashwood.engine.regression.cross_validation import cross_validate
+from ashwood.engine.regression.fitting import fit
+from ashwood.engine.regression.preparation import Prepared, prepare
+from ashwood.records.problems import RegressionProblem
+from ashwood.records.results import RegressionResult
+
+
+def _noise_warnings(prepared: Prepared, result: RegressionResult) -> list[Notice]:
+    if not (known := prepared.data.known_sigma):
+        return []
+    ratio = float(result.rmse / (known * prepared.data.y_scale))
+    is_plausible = ratio < 1.2 + 3 / np.sqrt(2 * prepared.data.dof)
+    return [] if is_plausible else [Notice("residuals_exceed_errors", {"ratio": ratio})]
+
+
+def solve_regression(job: Job, problem: RegressionProblem, recorder: Recorder) -> Steps[Conclusion]:
+    assert job.table
+    prepared = yield from prepare(job.table, problem.roles, job.method, job.request.seed)
+    recorder.use_units(prepared.kept, units.to_user_scale(prepared), units.objective_shift(prepared))
+    recorder.use_interim(lambda coefficients: units.in_user_units(prepared, Fit(coefficients)))
+    found = yield from fit(job, problem, prepared)
+    found = replace(found, iterations=recorder.iterations) if found.iterations is None else found
+    result = recorder.interim = units.in_user_units(prepared, found)
+    warnings = notices_in(found)
+    if found.status != "converged" and not warnings:
+        warnings.append(Notice("not_converged", {"status": found.status}))
+    warnings += [*_noise_warnings(prepared, result), *prepared.notices]
+    if problem.folds:
+        result, more = yield from cross_validate(job, problem, result)
+        warnings += more
+    return Conclusion(found.status, tuple(warnings), result)

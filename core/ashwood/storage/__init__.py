@@ -1,1 +1,0 @@
-"""Tables in, sessions in and out, and exports."""

@@ -1,0 +1,155 @@
+"""The tables of regression runs."""
+
+from collections.abc import Iterator
+from typing import Any
+
+import numpy as np
+
+from ashwood.api import Indices, Truth
+from ashwood.records.problems import RegressionProblem
+from ashwood.records.results import CrossValidation, Prediction, RegressionResult
+from ashwood.records.session import DataSet
+from ashwood.views.regression.loci import loci
+from ashwood.views.selection import RunSelection
+from ashwood.views.sheets import (
+    ERROR,
+    HIGH,
+    ITS_ERROR,
+    LOW,
+    MEAN,
+    SD,
+    VALUE,
+    Columns,
+    Heading,
+    Sheet,
+    beside_truth,
+    by_row,
+    filled,
+    warnings_of_each,
+)
+
+INCLUSION = Heading("Inclusion probability", "The chance that this predictor has an effect of its own.", "probability")
+LFSR = Heading(
+    "lfsr", "Local false sign rate: the chance that the effect is zero or has the other sign.", "probability"
+)
+SET = Heading("Set", "Columns with the same number hold one effect between them, with probability 95%.")
+STATUS, TOP = Heading("Status"), Heading("Top predictors")
+HELD_OUT = Heading("Held-out RMSE", "The prediction error on rows that the fit did not see.")
+ABOVE_BEST = Heading(
+    "Above the best", "The difference from the best run on the same folds, with its standard error beside it."
+)
+IN_SAMPLE, EXPLAINED = Heading("In-sample RMSE"), Heading("Variance explained")
+ITERATIONS, OBJECTIVE = Heading("Iterations"), Heading("Objective", digits="exact")
+
+
+def importance(result: RegressionResult) -> Indices:
+    """Coefficients from the likeliest to matter to the least."""
+    with np.errstate(all="ignore"):
+        sizes = np.nan_to_num(np.abs(result.mean * result.scales))
+    return np.lexsort((-sizes, np.nan_to_num(result.lfsr, nan=1).round(3), -np.nan_to_num(result.pip).round(3)))
+
+
+def _coefficients(result: RegressionResult, data: DataSet | None, truth: Truth | None) -> Sheet:
+    sets = np.full(len(result.mean), np.nan)
+    for number, members in reversed(list(enumerate(result.credible_sets, 1))):
+        sets[list(members)] = number
+    columns: Columns = {Heading("Predictor"): result.names}
+    if found := loci(data, result):
+        genome, places = found
+        columns[Heading("Chromosome")] = [genome.chromosomes[place] if place >= 0 else "" for place in places.tolist()]
+        columns[Heading("Position")] = np.where(places >= 0, genome.positions[places], np.nan)
+    columns |= {MEAN: result.mean, SD: result.sd, LOW: result.interval[:, 0], HIGH: result.interval[:, 1]}
+    columns |= {INCLUSION: result.pip, LFSR: result.lfsr, SET: sets}
+    columns |= beside_truth(result.names, result.mean, result.sd, truth)
+    return Sheet("coefficients", "Coefficients", filled(columns), importance(result), coefficients=result.names)
+
+
+def _credible_sets(result: RegressionResult) -> Sheet:
+    rows = [
+        {
+            SET: number,
+            Heading("Columns"): len(members),
+            Heading("Summed effect"): result.mean[list(members)].sum(),
+            Heading("Members"): ", ".join(result.names[j] for j in members),
+        }
+        for number, members in enumerate(result.credible_sets, 1)
+    ]
+    return Sheet("credible_sets", "Credible sets", by_row(rows))
+
+
+def _other_terms(result: RegressionResult) -> Sheet:
+    rows = [("Intercept", result.intercept, result.intercept_sd)] if result.adjustment.intercept else []
+    rows += zip(result.adjustment.covariates.names, result.covariate_mean, result.covariate_sd, strict=True)
+    numbers = {
+        "Residual sd": result.residual_sd,
+        "Variance explained": result.variance_explained,
+        "Rows": result.adjustment.rows,
+    }
+    rows += [(name[0].upper() + name[1:], value, np.nan) for name, value in (numbers | result.values).items() if name]
+    columns = by_row([{Heading("Term"): term, VALUE: value, SD: sd} for term, value, sd in rows])
+    return Sheet("other_terms", "Fit and covariates", columns)
+
+
+def _predictions(found: Prediction) -> Sheet:
+    columns = {
+        Heading("Row"): np.arange(1.0, len(found.values) + 1),
+        Heading("Prediction"): found.values,
+        LOW: found.intervals[:, 0],
+        HIGH: found.intervals[:, 1],
+    }
+    return Sheet("predictions", "Predictions", filled(columns))
+
+
+def regression_sheets(result: RegressionResult, data: DataSet | None, truth: Truth | None) -> Iterator[Sheet]:
+    if result.names:
+        yield _coefficients(result, data, truth)
+    if result.credible_sets:
+        yield _credible_sets(result)
+    yield _other_terms(result)
+    if result.prediction:
+        yield _predictions(result.prediction)
+
+
+def _scores(result: RegressionResult, validated: list[CrossValidation]) -> dict[Heading, Any]:
+    clear = np.flatnonzero((result.pip > 0.5) | (result.lfsr < 0.05))
+    scores: dict[Heading, Any] = {
+        TOP: ", ".join(result.names[j] for j in clear[np.argsort(result.lfsr[clear])[:3]]),
+        IN_SAMPLE: result.rmse,
+        EXPLAINED: result.variance_explained,
+        ITERATIONS: result.iterations,
+        OBJECTIVE: result.objective,
+    }
+    if not (cv := result.cross_validation):
+        return scores
+    scores |= {HELD_OUT: cv.rmse, ERROR: cv.rmse_error}
+    if len(rivals := [other for other in validated if other.key == cv.key and other.folds == cv.folds]) > 1:
+        best = min(rivals, key=lambda other: np.nan_to_num(other.rmse, nan=np.inf))
+        with np.errstate(all="ignore"):
+            paired = (cv.squared_errors - best.squared_errors) / (cv.rmse + best.rmse)
+            scores |= {ABOVE_BEST: cv.rmse - best.rmse, ITS_ERROR: paired.std(ddof=1) / np.sqrt(len(paired))}
+    return scores
+
+
+def regression_runs(selection: RunSelection) -> Sheet | None:
+    runs = [run for run in selection.runs if isinstance(run.problem, RegressionProblem)]
+    results = [run.result_if(RegressionResult) for run in runs]
+    validated = [result.cross_validation for result in results if result and result.cross_validation]
+    if len(runs) < 2 and not validated:
+        return None
+    blank = dict.fromkeys((HELD_OUT, ERROR, ABOVE_BEST, ITS_ERROR, IN_SAMPLE, EXPLAINED, ITERATIONS, OBJECTIVE), np.nan)
+    rows = []
+    for run, result in zip(runs, results, strict=True):
+        row: dict[Heading, Any] = {Heading("Run"): run.name, STATUS: run.status, TOP: "", **blank}
+        if result and run.status != "running":
+            row |= _scores(result, validated)
+        rows.append(
+            row | {Heading("Seconds", digits="rough"): run.seconds, Heading("Warnings"): len(run.warnings) or np.nan}
+        )
+    return Sheet(
+        "runs",
+        "Runs",
+        by_row(rows),
+        warnings=warnings_of_each(runs),
+        keys=[run.id for run in runs],
+        alarms={STATUS: [run.status not in ("converged", "running", "stopped") for run in runs]},
+    )

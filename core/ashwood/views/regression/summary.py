@@ -1,0 +1,46 @@
+"""The JSON keys of a regression."""
+
+from typing import Any
+
+from ashwood.api import Genome
+from ashwood.records.problems import RegressionProblem
+from ashwood.records.results import RegressionResult
+from ashwood.views.json_values import Record, plain, records
+
+
+def _of_result(result: RegressionResult) -> dict[str, Any]:
+    numbers = ("intercept", "intercept_sd", "residual_sd", "objective", "rmse", "variance_explained")
+    low, high = result.interval.T
+    found = {
+        "n": result.adjustment.rows,
+        "iterations": result.iterations,
+        **{name: plain(getattr(result, name)) for name in numbers},
+        "coefficients": records(
+            result.names, mean=result.mean, sd=result.sd, pip=result.pip, lfsr=result.lfsr, low=low, high=high
+        ),
+        "covariates": records(result.adjustment.covariates.names, mean=result.covariate_mean, sd=result.covariate_sd),
+        "credible_sets": [[result.names[index] for index in members] for members in result.credible_sets],
+        "values": {name: plain(value) for name, value in result.values.items()},
+    }
+    if cv := result.cross_validation:
+        scores = {name: plain(getattr(cv, name)) for name in ("rmse", "rmse_error", "variance_explained")}
+        found["cross_validation"] = Record(folds=cv.folds, **scores)
+    if result.prediction:
+        found |= {
+            "predictions": plain(result.prediction.values),
+            "prediction_intervals": plain(result.prediction.intervals),
+        }
+    return found
+
+
+def regression_keys(
+    problem: RegressionProblem, result: RegressionResult | None, genome: Genome | None
+) -> dict[str, Any]:
+    found: dict[str, Any] = dict.fromkeys(("n", "iterations", "intercept", "residual_sd", "objective"))
+    found |= {"coefficients": [], "credible_sets": []}
+    found |= _of_result(result) if result else {}
+    if genome:
+        places = dict(zip(genome.names, zip(genome.chromosomes, genome.positions.tolist(), strict=True), strict=True))
+        for coefficient in found["coefficients"]:
+            coefficient["chromosome"], coefficient["position"] = places.get(coefficient["name"], (None, None))
+    return found | {"response": problem.roles.response}

@@ -1,0 +1,96 @@
+"""The sentence for each kind of warning that Ashwood itself gives. Nothing reads these sentences but people."""
+
+import math
+from collections.abc import Iterable
+
+from ashwood.api import Notice
+
+# Each is filled in with the notice's facts. {s} is the plural ending for its `count`.
+SENTENCES = {
+    # Any run
+    "stopped": "The run was stopped, so it has no result.",
+    # Preparing a regression
+    "text_not_predictors": "Columns of text are not predictors unless you choose them: {columns}.",
+    "row_labels": "Taken as row labels, not as predictors: {columns}.",
+    "only_genotypes": "Beside genotypes, other columns are not predictors unless you choose them: {columns}.",
+    "missing_response": "Left out {count:,} row{s} with a missing response: {rows}.",
+    "missing_predictor": "Left out {count:,} row{s} with a missing predictor or covariate: {rows}.",
+    "filled": "Filled {count:,} missing {role} value(s) with the column's mean, in {columns}.",
+    "constant_predictors": "Set aside as constant: {columns}.",
+    "explained_predictors": "Set aside as fully explained by the covariates: {columns}.",
+    "redundant_covariates": "Set aside as constant, or fully explained by other covariates: {columns}.",
+    # Fitting it
+    "not_converged": "The solver ended with the status {status}.",
+    "folds_not_converged": "The fit did not converge in {count} of the {folds} folds.",
+    "residuals_exceed_errors": (
+        "The residuals are {ratio:.2g} times the stated errors, so the uncertainties are too small. If the errors are "
+        "only relative, give 1/error^2 as weights instead."
+    ),
+    # Predicting from it
+    "predicted_as_pooled": "This copy does not name {categories} in {column}, and predicts them as {pooled}.",
+    "filled_to_predict": "In {count:,} row(s) to predict, missing values were filled with the fit's means.",
+    "note_to_predict": "In the table to predict: {note}",
+    "average_precision": (
+        "The table to predict has no column {column}, so its intervals are for rows of average precision."
+    ),
+    # An evidence
+    "missing_in_model": "Left out {rows} ({count:,} in all): {columns} missing.",
+    "undefined_region": (
+        "{where} is undefined (NaN) over {share:.1%} of the prior, where {parameter} lies between {low:.3g} and "
+        "{high:.3g}. That part counts as zero likelihood, which lowers ln Z."
+    ),
+    "undefined_everywhere": "{where} is undefined (NaN) at all of {count:,} draws from the prior.",
+    "undeclared_bound": "The draws of {parameters} end abruptly, which was taken as an undeclared bound.",
+    "derived_columns": (
+        "{columns}: constant, or derived from the other columns, and so not a parameter. Leave it out (--parameters)."
+    ),
+    "no_finite_estimate": (
+        "The estimator gave no finite ln Z and error. Run a longer chain, or use the automatic estimator."
+    ),
+    # A comparison
+    "other_observations": "Not compared: the other models were fitted to different observations.",
+    "doubtful_comparison": "The comparison is doubtful, because the estimate for {models} is.",
+    "observations_unknown": (
+        "An imported chain does not say what was observed: the comparison holds only if the data were the same."
+    ),
+    # A copy without the data: what it hides
+    "withheld": "This copy withholds {count} warning(s) of the run, which could quote the data.",
+    "pooled_categories": "In this copy, {pooled} pools the smallest categories of {columns}.",
+    "pooled_baseline": "The others in {columns} are measured against it. The copy does not say which matter.",
+    "hidden_terms": "The fit also had {columns}, which this copy hides. Predictions hold them at their average.",
+    "hidden_parameters": "This copy hides the parameters that could describe single rows or small groups.",
+    # and what it keeps of other warnings
+    "text_not_predictors_in_copy": "Some columns of text were not predictors.",
+    "row_labels_in_copy": "Some columns were taken as row labels, not as predictors.",
+    "only_genotypes_in_copy": "Only the genotypes were predictors.",
+    "missing_response_in_copy": "Left out {count:,} row{s} with a missing response.",
+    "missing_predictor_in_copy": "Left out {count:,} row{s} with a missing predictor or covariate.",
+    "filled_in_copy": "Filled {count:,} missing {role} value(s) with the column's mean.",
+    "set_aside_in_copy": "Some terms were set aside as constant, or as explained by the covariates.",
+    "explained_predictors_in_copy": "Some predictors were set aside as fully explained by the covariates.",
+    "totals_in_copy": "Rows of totals or averages were left out.",
+    "unmatched_rows_in_copy": "{count:,} row(s) of the {side} table had no match in the join.",
+    "missing_in_model_in_copy": "Left out {count:,} row(s) with a missing value.",
+    "undefined_region_in_copy": "{where} is undefined (NaN) over {share:.1%} of the prior, which lowers ln Z.",
+    "undeclared_bound_in_copy": "Some draws end abruptly, which was taken as an undeclared bound.",
+}
+
+
+def _failed_check(name: str, value: float, advice: str) -> str:
+    return advice if math.isnan(value) else f"{name}: {value:.3g}. {advice}".rstrip()
+
+
+def sentence(notice: Notice) -> str:
+    facts = notice.facts
+    if notice.text or notice.kind == "text":
+        return notice.text
+    try:
+        if notice.kind == "failed_check":
+            return _failed_check(str(facts["name"]), float(facts["value"]), str(facts["advice"]))
+        return SENTENCES[notice.kind].format(**facts, s="" if facts.get("count") == 1 else "s")
+    except KeyError, TypeError, ValueError:  # A later Ashwood may have saved a kind that this one lacks.
+        return " ".join([f"{notice.kind}:", *(f"{name} = {value}" for name, value in facts.items())])
+
+
+def sentences(notices: Iterable[Notice]) -> list[str]:
+    return [sentence(notice) for notice in notices]
