@@ -4,13 +4,18 @@ import ast
 import re
 import string
 from collections import Counter
+from typing import get_args
 
 import pytest
 
 import ashwood
 from ashwood import wording
 from ashwood.api import Notice
+from ashwood.engine.running.methods import METHOD_KINDS
+from ashwood.engine.running.preloading import FOR_QUESTIONS
+from ashwood.records.problems import Question
 from ashwood.sessions.copies import messages
+from ashwood.views.results import PAGES
 from support import DIABETES, ROOT, frame, sparse_problem
 
 SOURCES = [path for folder in ("core", "gui", "algorithms", "plugins") for path in (ROOT / folder).rglob("*.py")]
@@ -60,3 +65,7 @@ def test_the_files_that_a_page_names_exist(page):
     named = re.findall(r"`([\w/]+\.py)`", (ROOT / "docs" / page).read_text("utf-8"))
     every = [path.as_posix() for path in (*SOURCES, *(ROOT / "docs").glob("*.py"), *(ROOT / "tests").glob("*.py"))]
     assert named and not [name for name in named if not any(path.endswith(f"/{name}") for path in every)]
+
+
+def test_every_question_has_its_methods_modules_and_pages():
+    assert METHOD_KINDS.keys() == FOR_QUESTIONS.keys() == PAGES.keys() == set(get_args(Question.__value__))

@@ -28,6 +28,12 @@ def test_a_plugins_failure(plugin_folder, cli, body, kind):
     assert kind in written() and "theirs.py" in written() and "Smith" not in written()
 
 
+def test_a_plugin_that_is_not_python(plugin_folder, cli):
+    (plugin_folder / "theirs.py").write_text("\n\nAnn Smith")
+    cli("plugins")
+    assert "SyntaxError" in written() and 'theirs.py", line 3' in written() and "Smith" not in written()
+
+
 def test_a_built_in_failure_from_python(monkeypatch):
     monkeypatch.setattr(ridge, "rotate", lambda *_: {}["Ann Smith"])
     with pytest.raises(RuntimeError, match=r"ridge failed\. KeyError: 'Ann Smith'"):

@@ -31,7 +31,7 @@ class Collector(QObject):
     def __init__(self, window: Window) -> None:
         super().__init__(window)
         self._tasks = window.state.tasks
-        self.warming: Task | None = None
+        self.preloading_task: Task | None = None
         gc.disable()
         self._timer = QTimer(self, interval=250)
         self._timer.timeout.connect(self._collect)
@@ -39,9 +39,9 @@ class Collector(QObject):
 
     def _collect(self) -> None:
         young, middle, old = gc.get_count()
-        if self.warming:  # Libraries are loading. They stay for good, so no collection need ever look at them.
+        if self.preloading_task:  # Libraries are loading. They stay for good, so no collection need ever look at them.
             gc.freeze()
-            self.warming = self.warming if self.warming in self._tasks.active else None
+            self.preloading_task = self.preloading_task if self.preloading_task in self._tasks.active else None
         elif old and self._tasks.idle:
             gc.collect()
         elif young > 1000:
@@ -68,7 +68,7 @@ def open_window(paths: list[Path], warm: bool = True) -> Window:
         window.documents.recovery.offer()
         state.reload_plugins()
         if warm:
-            collector.warming = state.tasks.start(
+            collector.preloading_task = state.tasks.start(
                 lambda task: finish(preloading.warm_up(state.registry), task.listen), needs=()
             )
 

@@ -71,6 +71,20 @@ def test_wrong_draws_are_doubted(install, points):
     assert ashwood.evidence(MODEL, None, "harmonic-mixture", sampler="theirs", steps=400).verdict == "doubtful"
 
 
+def test_draws_from_a_small_pool_are_doubted(install):
+    pool = "free(0.8 + np.sqrt(0.8) * rng.standard_normal((20_000, 2)))"
+    install(sampler(f"return Samples(rng.choice({pool}, (data.steps, 64)))"))
+    result = ashwood.evidence(MODEL, None, "bridge", sampler="theirs", steps=400)
+    assert result.verdict == "doubtful" and "resampled from one pool" in " ".join(result.warnings)
+
+
+def test_a_chain_that_misses_a_minor_peak_is_doubted(install):
+    text = "x[2] ~ Normal(0, 5)\nloglik += logaddexp(log(0.96) - 2*sum((x - 4)^2), log(0.04) - 2*sum((x + 4)^2))"
+    install(sampler("return Samples(free(4 / 1.01 + rng.normal(0, 4.04**-0.5, (data.steps, 4, 2))))"))
+    result = ashwood.evidence(text, sampler="theirs", steps=600)
+    assert result.verdict == "doubtful" and "missed part of the posterior" in " ".join(result.warnings)
+
+
 @pytest.mark.parametrize(
     ("body", "said"),
     [
@@ -78,6 +92,10 @@ def test_wrong_draws_are_doubted(install, points):
         ("return Samples(np.zeros((8, data.steps, 2)))", "shape"),
         ("return Samples(np.full((data.steps, 8, 2), np.nan))", "not finite"),
         ("return Samples(np.zeros((data.steps, 8, 2)), np.zeros((data.steps, 8)))", "not the model's"),
+        (
+            f"x = free({EXACT.format(8)}); return Samples(x, [model.log_density(x[-1])] * data.steps)",
+            "not the model's",
+        ),
         ("1 / 0", "ZeroDivisionError"),
     ],
 )
@@ -129,6 +147,7 @@ def test_its_own_numbers_stay_out_of_a_copy_and_its_absence_is_named(install, pl
     result = ashwood.evidence(MODEL, sampler="theirs", steps=200, save=(path := tmp_path / "s.h5"))
     ashwood.share(path, tmp_path / "copy.h5")
     assert b"secret" in path.read_bytes() and b"secret" not in (tmp_path / "copy.h5").read_bytes()
+    assert ashwood.open_session(tmp_path / "copy.h5").runs[0].diagnostics == result.diagnostics
     assert cli("show", path, "--again", result.id).status == 0
     (plugin_folder / "theirs.py").unlink()
     cli("show", path, "--again", result.id).refused("needs the plugin theirs")

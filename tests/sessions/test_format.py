@@ -26,6 +26,7 @@ from ashwood.sessions.copies.session import without_data
 from ashwood.sessions.format_1_warnings import migrated_warning
 from ashwood.sessions.reading import load_session
 from ashwood.sessions.writing import save_session
+from ashwood.tables.notes import notices_of
 from ashwood.wording import sentences
 from sessions import every_kind
 from support import DIABETES, ROOT, assert_same, values
@@ -83,6 +84,15 @@ def test_format_1_warnings_in_a_copy(text, shared):
     run = next(iter(load_session(FORMAT_1).runs.values()))
     [found] = sentences(screened_warnings(dataclasses.replace(run, warnings=(Notice(**migrated_warning(text, [])),))))
     assert found.startswith(shared) and "Ann" not in found
+
+
+def test_a_format_1_tables_notes_gain_their_kinds(tmp_path):
+    with h5py.File(path := shutil.copy(FORMAT_1, tmp_path / "s.h5"), "r+") as file:
+        structure = json.loads(file.pop("session")[()].tobytes())
+        note = "The last row, labelled Total, was left out."
+        next(iter(structure["tables"].values()))["table"]["notes"] = [note]
+        file["session"] = np.frombuffer(json.dumps(structure).encode(), np.uint8)
+    assert notices_of(next(iter(load_session(path).tables.values())).table) == [Notice("totals", {}, note)]
 
 
 def test_format_1_takes_new_runs(tmp_path, cli):

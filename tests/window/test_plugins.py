@@ -78,6 +78,10 @@ def test_the_manuals_sampler(plugin_folder, new_window, cli):
     assert run.trusted and run.result.ln_z == pytest.approx(LN_Z, abs=4 * run.result.error)
     assert run.request.options["stride"] == 2 and "Acceptance" in user.figures("estimate")
     assert cli("plugins", "check", "metropolis").status == 0
+    (plugin_folder / "metropolis.py").unlink()
+    user.state.reload_plugins()
+    user.wait()
+    assert user.run()[0].request.options["sampler"] == user.window.controls.methods.form.typed()["sampler"] == "emcee"
 
 
 def test_the_log_opens_from_the_help_menu(plugin_folder, new_window):

@@ -70,7 +70,7 @@ def automatic(model: Model, chain: Chain, rng: np.random.Generator) -> Steps[Est
     count = budget(model, 2**15)
     draws = yield from importance_sample(model, proposal, count, rng, live=True)
     if draws.error > WANTED_ERROR:
-        # Fresh draws, since keeping these only when they look good would bias the error.
+        # These are discarded, not pooled: they were picked out by their large error.
         count *= 2 if draws.error < 1.5 * WANTED_ERROR else 4 if draws.error < 0.006 else 16
         draws = yield from importance_sample(model, proposal, count, rng, live=True)
     if draws.efficiency > 0.05 and not all(item.passed for item in draws.diagnostics()):

@@ -13,6 +13,7 @@ from ashwood_algorithms.evidence.moves import differential_move, evaluate, indep
 from ashwood_algorithms.evidence.tempering import temper
 
 GOOD_EFFICIENCY = 0.6
+KEPT_DRAWS = 8192
 
 
 class Exploration(NamedTuple):
@@ -152,7 +153,10 @@ def explore(model: Model, rng: np.random.Generator, first: Exploration | None = 
 
 
 def first_estimate(model: Model, count: int, rng: np.random.Generator) -> Steps[Estimate]:
-    """In whichever coordinates suit the model. The state is the proposal, and the posterior has `count` draws."""
+    """In whichever coordinates suit the model. The posterior has `count` draws, for a sampler to start from.
+
+    The state is the proposal, and many more `draws` to hold a chain against.
+    """
     first, chosen = (yield from explore_once(model, 1, rng)), model
     if first.draws.efficiency < 0.3 and (centred := model.centred()):
         other = yield from explore_once(centred, 1, rng)
@@ -163,11 +167,15 @@ def first_estimate(model: Model, count: int, rng: np.random.Generator) -> Steps[
         raise InputError(
             "The likelihood is zero almost everywhere, and its peak could not be sampled. Narrow the priors."
         )
+    weighted = found.draws
+    starts = weighted.cloud.points[rng.permutation(resample(weighted.log_weights, count, rng))]
+    draws = weighted.cloud.points[resample(weighted.log_weights, KEPT_DRAWS, rng)]
+    size = min(weighted.efficiency * len(weighted.log_weights), KEPT_DRAWS)
     return Estimate(
-        found.draws.ln_z,
-        found.draws.error,
+        weighted.ln_z,
+        weighted.error,
         diagnostics=found.diagnostics,
-        posterior=found.draws.cloud.points[rng.permutation(resample(found.draws.log_weights, count, rng))],
-        state=found.proposal.arrays(),
-        values={"centred": chosen is not model},
+        posterior=starts,
+        state=found.proposal.arrays() | {"draws": draws},
+        values={"centred": chosen is not model, "effective draws": size},
     )

@@ -189,7 +189,8 @@ def build(stored: Columns, roots: Vector, basis: Matrix, intercept: bool, scale_
     scales = np.sqrt(left[kept] / scale_dof) if scale_dof else np.ones(len(kept))
     if matrix is not None:
         return Built(DenseDesign(matrix[:, :count]), kept, scales, centred, overlaps)
-    maps = np.c_[centred.means[kept], centred.means[kept] * intercept, 1 / scales]
+    offsets = centred.means[kept] if intercept else np.zeros(len(kept))
+    maps = np.c_[centred.means[kept], offsets, 1 / scales]
     chosen = stored._replace(block=stored.block[kept], slot=stored.slot[kept])
     return Built(CompactDesign(chosen, maps, roots, basis, left[kept] / scales**2), kept, scales, centred, overlaps)
 

@@ -50,6 +50,20 @@ class Adjustment:
     weight_scale: float = 1.0  # The mean weight, or mean precision, of the rows.
     hidden_variance: float = 0.0  # Of the effects that a copy without the data leaves out.
 
+    @property
+    def x_centre(self) -> Vector:
+        """What was taken from each predictor: without an intercept, nothing."""
+        return self.x_means if self.intercept else np.zeros_like(self.x_means)
+
+    @property
+    def z_centre(self) -> Vector:
+        return self.z_means if self.intercept else np.zeros_like(self.z_means)
+
+    @property
+    def y_mean_variance(self) -> float:
+        """Over the noise variance."""
+        return 1 / self.rows if self.intercept else 0.0
+
 
 @dataclass(frozen=True, eq=False)
 class Observed:

@@ -52,6 +52,12 @@ def _with_histories(holder: dict[str, Any]) -> dict[str, Any]:
     return holder | {"curves": curves}
 
 
+def _migrated_data(data: dict[str, Any]) -> dict[str, Any]:
+    if not (table := data["table"]):
+        return data
+    return data | {"table": table | {"notices": [migrated_warning(note, []) for note in table["notes"]]}}
+
+
 def _migrated_run(run: dict[str, Any]) -> dict[str, Any]:
     result, checks = None, []
     if fit := run["regression"]:
@@ -85,7 +91,7 @@ def read_format_1(file: h5py.File) -> Session:
         return f"00{hashlib.sha256(digest + ascii(key).encode()).hexdigest()[:30]}"
 
     found = msgspec.convert(json.loads(text), _Structure, dec_hook=array)
-    tables = {key: decoded_table(fields, array) for key, fields in found.tables.items()}
+    tables = {key: decoded_table(_migrated_data(fields), array) for key, fields in found.tables.items()}
     runs = {key: decoded_run(_migrated_run(fields), array) for key, fields in found.runs.items()}
     items: dict[str, DataSet | Run] = {**tables, **runs}
     for key, item in items.items():

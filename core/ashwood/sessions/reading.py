@@ -25,6 +25,7 @@ from ashwood.sessions.format_1 import read_format_1
 from ashwood.sessions.packing import FORMAT, SLAB_BYTES, Packed, is_shared, unpack, unpack_index
 from ashwood.system.atomic import stamp
 from ashwood.system.hdf5 import check_declared, declared_bytes, member, open_regular, reading
+from ashwood.system.log import log_failure
 
 
 class LaterFormatError(InputError):
@@ -184,6 +185,7 @@ class SessionFile:
         except DamagedItemError as error:
             if not self._forgiving:
                 raise DamagedItemError(f"{error} The window opens the rest of the session.") from error
+            log_failure("Reading a session", error)
             self._damaged.add(entry.revision)
             return _marked_damaged(_outline_from(entry) if names else self.outline(entry), str(error))
 

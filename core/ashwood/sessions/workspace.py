@@ -105,7 +105,9 @@ class Workspace:
 def _distinct_name(run: Run, namesake: Request, known: Container[str]) -> str:
     """By the first setting in which it differs from its namesake, or else by a number."""
     own, other = (request.options | {"seed": request.seed} for request in (run.request, namesake))
-    differences = [f"{run.name}, {key}={as_text(value)}" for key, value in own.items() if other.get(key) != value]
+    differences = [
+        f"{run.name}, {key}={as_text(value) or 'automatic'}" for key, value in own.items() if other.get(key) != value
+    ]
     return free_name(known, differences, lambda number: f"{run.name} ({number})")
 
 

@@ -19,7 +19,9 @@ _writing = threading.Lock()
 class ChildError(Exception):
     """A failure in another process. `frames` is what `frames_of` gave there."""
 
-    frames = ""
+    def __init__(self, message: str = "", frames: str = "") -> None:
+        super().__init__(message)
+        self.frames = frames
 
 
 def log_path() -> Path:
@@ -36,6 +38,8 @@ def frames_of(error: BaseException) -> str:
         lines.append(f"{type(error).__module__}.{type(error).__qualname__}".removeprefix("builtins."))
         places = [(frame.f_code, line) for frame, line in traceback.walk_tb(error.__traceback__)]
         lines += [f'  File "{code.co_filename}", line {line}, in {code.co_name}' for code, line in places]
+        if isinstance(error, SyntaxError) and error.filename:  # The faulty file never got a frame.
+            lines.append(f'  File "{error.filename}", line {error.lineno}')
         if isinstance(error, ChildError) and error.frames:
             lines.append(f"In its own process: {error.frames}")
         if cause := error.__cause__ or error.__context__:

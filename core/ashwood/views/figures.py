@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field, replace
-from typing import Literal
+from typing import Literal, NamedTuple
 
 import numpy as np
 
@@ -14,7 +14,6 @@ from ashwood.views.selection import RunSelection
 PALETTE = ("#0072B2", "#E69F00", "#009E73", "#CC79A7", "#56B4E9", "#D55E00", "#8E7CC3", "#A6A600")
 INK, FAINT = -1, -2  # The theme's own colours.
 MOST_OVERLAID = 8
-NEVER_NEGATIVE = ("step", "residual", "distance", "gradient", "bound on")
 
 
 @dataclass(frozen=True, eq=False)
@@ -42,6 +41,7 @@ class Figure:
     log_y: bool = False
     reference: Literal["", "zero", "diagonal"] = ""
     ticks: dict[float, str] = field(default_factory=dict)  # Along x, in place of numbers.
+    continuous_x: bool = False  # The ticks name stretches of x, as chromosomes do, and not separate places.
     x_range: tuple[float, float] | None = None
     y_range: tuple[float, float] | None = None
     cell: tuple[int, int] | None = None  # Row and column, in a corner plot.
@@ -50,9 +50,23 @@ class Figure:
 type FigureMaker = Callable[[RunSelection], list[Figure]]
 
 
-def _wants_log(name: str, values: Vector) -> bool:
+class CurveKind(NamedTuple):
+    plot: str  # Curves with the same one share a plot.
+    is_loss: bool
+    is_held_out: bool
+    is_size: bool  # It is never negative.
+
+
+def curve_kind(name: str) -> CurveKind:
+    """In the plugin API a curve has only its name. docs/plugins.md says what a name implies, and only this reads it."""
+    is_loss = name.endswith(" loss")
+    is_size = not is_loss and name.startswith(("step", "residual", "distance", "gradient", "bound on"))
+    return CurveKind("loss" if is_loss else name, is_loss, name.startswith("validation"), is_size)
+
+
+def _wants_log(is_size: bool, values: Vector) -> bool:
     positive = values[np.isfinite(values) & (values > 0)]
-    only_positive = name.startswith(NEVER_NEGATIVE) or not (values <= 0).any()
+    only_positive = is_size or not (values <= 0).any()
     return bool(only_positive and len(positive) and positive.max() > 50 * positive.min())
 
 
@@ -69,14 +83,13 @@ def curves(selection: RunSelection, wanted: Callable[[str], bool] = lambda _: Tr
         for name, curve in (run.trace.curves | (run.result.curves if run.result else {})).items():
             if not wanted(name):
                 continue
-            key, label = name, legend_label(run, runs)
-            if name.endswith(" loss"):
-                key, label = "loss", f"{label} {name}".strip()
+            kind, label = curve_kind(name), legend_label(run, runs)
+            key, label = kind.plot, f"{label} {name}".strip() if kind.is_loss else label
             title = key if key.startswith("ln ") else key[:1].upper() + key[1:]
             figure = figures.setdefault(key, Figure(title, curve.x_label, title, []))
-            style: Literal["solid", "dashed"] = "dashed" if name.startswith("validation") else "solid"
+            style: Literal["solid", "dashed"] = "dashed" if kind.is_held_out else "solid"
             figure.layers.append(Layer("line", curve.x, curve.y, selection.colour(run), label, style=style))
     return [
-        replace(figure, log_y=_wants_log(key, np.concatenate([layer.y for layer in figure.layers])))
+        replace(figure, log_y=_wants_log(curve_kind(key).is_size, np.concatenate([layer.y for layer in figure.layers])))
         for key, figure in figures.items()
     ]

@@ -72,6 +72,10 @@ def _run(session: Session, run: Run, draw: Draw | None) -> Iterator[str]:
         yield from _sheet(sheet)
     options = "".join(f", {name} = {as_text(value)}" for name, value in request.options.items() if value is not None)
     versions = f"Ashwood {run.versions.get('ashwood', '')}; plugin {run.plugin} {run.versions.get('plugin', '')}"
+    if run.sampler_plugin:
+        versions = (
+            f"{versions.rstrip()}; sampler's plugin {run.sampler_plugin} {run.versions.get('sampler', '')}".rstrip()
+        )
     yield from _paragraphs(
         [f"Method {request.method}: seed = {request.seed}{options}. {run.seconds:.2f} s. {versions}.", run.citation],
         "small",

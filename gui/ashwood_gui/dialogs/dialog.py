@@ -4,6 +4,7 @@ from PySide6.QtCore import Qt
 from PySide6.QtWidgets import QDialog, QDialogButtonBox, QWidget
 
 from ashwood.api import InputError
+from ashwood.system.log import log_failure
 from ashwood_gui.widgets.layouts import Part, stack
 from ashwood_gui.widgets.text import notice, say
 
@@ -29,6 +30,7 @@ class Dialog(QDialog):
         try:
             self.act()
         except InputError as error:
+            log_failure("A dialog", error)
             return say(self.error, str(error))
         self.accept()
 

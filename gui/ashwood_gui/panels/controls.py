@@ -8,6 +8,7 @@ from PySide6.QtWidgets import QWidget
 from ashwood.api import InputError
 from ashwood.records.problems import Question, RegressionProblem
 from ashwood.records.requests import Request
+from ashwood.system.log import log_failure
 from ashwood_gui.pages.page import Page
 from ashwood_gui.panels.methods import MethodPanel
 from ashwood_gui.panels.roles import RolesPanel
@@ -48,6 +49,7 @@ class Controls(Page):
         try:
             how(self.state, self.requests())
         except InputError as error:
+            log_failure("Starting a run", error)
             say(self.error, str(error))
 
 

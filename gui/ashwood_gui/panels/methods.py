@@ -125,8 +125,13 @@ class MethodPanel(QWidget):
         )
 
     def _options(self, method: PluginItem) -> dict[str, Any]:
-        known = {option.name for option in self._fields(method)}
-        return {name: value for name, value in self._given(method).items() if name in known}
+        """As the form shows them. A sampler that is no longer loaded is no choice."""
+        known = {option.name: option for option in self._fields(method)}
+        given = {name: value for name, value in self._given(method).items() if name in known}
+        name = chain_option_name("sampler", method)
+        if name in given and given[name] not in known[name].choices:
+            del given[name]
+        return given
 
     def _show_form(self) -> None:
         if not (chosen := self.chosen):

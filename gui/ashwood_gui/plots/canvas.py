@@ -91,7 +91,7 @@ class Canvas(pg.ViewBox):  # type: ignore[misc]
         wanted = [
             steady(shown, data) if self.live else padded(data) for shown, data in zip(self._ranges, (x, y), strict=True)
         ]
-        if figure.ticks and figure.x_label != "Chromosome":
+        if figure.ticks and not figure.continuous_x:
             wanted[0] = min(figure.ticks) - 0.6, max(figure.ticks) + 0.6
         wanted = [
             padded(given) if given else own for given, own in zip((figure.x_range, figure.y_range), wanted, strict=True)

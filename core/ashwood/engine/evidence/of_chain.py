@@ -24,6 +24,7 @@ from ashwood_algorithms.evidence.checks.mixing import LEAST_EFFECTIVE
 
 NARROW_TARGET = "ashwood.narrow-target"
 R_HAT_LIMIT = 1.05
+MENDED = 3  # The mismatch under which a slip of sign or factor explains the draws.
 DERIVED, NEARLY_DERIVED = 1e-9, 0.02  # Of a column's variance, left by the others.
 SLIPS = {
     -1: "the wrong sign",
@@ -107,9 +108,8 @@ def _mixing_checks(reading: ChainReading, draws: Draws) -> list[Diagnostic]:
 
 def _earlier_state(job: Job) -> dict[str, NDArray[Any]]:
     """What the same estimator kept from the same draws."""
-    earlier = job.earlier
-    before = earlier.result_if(EvidenceResult) if earlier and earlier.request.method == job.method.id else None
-    return before.state if before else {}
+    before = job.own_earlier_result
+    return before.state if isinstance(before, EvidenceResult) else {}
 
 
 def evidence_of_chain(job: Job, problem: ChainProblem, recorder: Recorder) -> Steps[Conclusion]:
@@ -144,7 +144,7 @@ def evidence_of_chain(job: Job, problem: ChainProblem, recorder: Recorder) -> St
     tested = rows_of(chain, rows := proposal.pop("rows"))
     test, stored = MomentTest(proposal, narrow.target, tested), draws.log_posterior[rows]
     slope, factor = test.slope(stored, log_slope[rows])
-    if factor != 1 and test.mismatch(tested.log_density + (factor - 1) * stored).score < 3:
+    if factor != 1 and test.mismatch(tested.log_density + (factor - 1) * stored).score < MENDED:
         return _wrong_factor(reading, slope, factor)
     mismatch = test.mismatch(tested.log_density)
     cause = _likely_cause(test, mismatch, draws.values[rows], reading, names, shares)

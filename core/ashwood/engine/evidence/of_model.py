@@ -10,7 +10,7 @@ from numpy.typing import NDArray
 
 from ashwood.api import Diagnostic, Estimate, EvidenceData, InputError, Progress, Steps, Table, Vector
 from ashwood.engine.evidence import verdicts
-from ashwood.engine.evidence.sampling import after_burn_in, sample
+from ashwood.engine.evidence.sampling import after_burn_in, checks_of, sample
 from ashwood.engine.evidence.starting import find_start
 from ashwood.engine.execution.job import Conclusion, Job
 from ashwood.engine.execution.recorder import Recorder
@@ -41,10 +41,8 @@ def _what_was_observed(program: Program, table: Table | None) -> dict[str, Any]:
 
 def _earlier_state(job: Job, stored: StoredChain | None) -> dict[str, NDArray[Any]]:
     """What the same estimator kept from the very same chain."""
-    before = (
-        job.earlier.result_if(EvidenceResult) if job.earlier and job.earlier.request.method == job.method.id else None
-    )
-    if before and before.chain and stored:
+    before = job.own_earlier_result
+    if isinstance(before, EvidenceResult) and before.chain and stored:
         return before.state if before.chain.points is stored.points and before.chain.burn_in == stored.burn_in else {}
     return {}
 
@@ -68,7 +66,7 @@ def evidence_of_model(job: Job, problem: ModelProblem, recorder: Recorder) -> St
     recorder.use_parameters(model.names, model.to_parameters)
     if job.sampler:
         stored, mixed = yield from sample(job, job.sampler, start, recorder)
-        chain, chain_checks = after_burn_in(stored, mixed), mixed.diagnostics()
+        chain, chain_checks = after_burn_in(stored, mixed), checks_of(stored, mixed, start)
 
     data = EvidenceData(model, chain, job.request.seed, _earlier_state(job, stored))
     found = yield from verdicts.estimate(job.method, data, job.request.options)

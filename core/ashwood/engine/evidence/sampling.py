@@ -2,8 +2,8 @@
 
 import numpy as np
 
-from ashwood.api import Chain, InputError, Progress, Samples, SamplingData, Steps
-from ashwood.engine.evidence.options import chain_options, sampler_options
+from ashwood.api import Chain, Diagnostic, InputError, Progress, Samples, SamplingData, Steps
+from ashwood.engine.evidence.options import DEFAULT_SAMPLER, chain_options, sampler_options
 from ashwood.engine.evidence.starting import Start
 from ashwood.engine.execution.job import Job
 from ashwood.engine.execution.recorder import Recorder
@@ -12,6 +12,7 @@ from ashwood.engine.registry.hosting import PluginItem
 from ashwood.records.results import StoredChain
 from ashwood.system.memory import check_memory
 from ashwood_algorithms.evidence.checks.chains import blocks_of, budget
+from ashwood_algorithms.evidence.checks.coverage import coverage, returns
 from ashwood_algorithms.evidence.checks.mixing import Mixing, mixing
 
 FIRST_STEPS, MOST_STEPS, MOST_CELLS = 192, 3072, 2**24
@@ -56,6 +57,15 @@ def sample(job: Job, sampler: PluginItem, start: Start, recorder: Recorder) -> S
         drawn.points, drawn.log_density, burn_in, start.proposal, model.program.centred, *check, sampler.id
     )
     return stored, mixed
+
+
+def checks_of(stored: StoredChain, mixed: Mixing, start: Start) -> tuple[Diagnostic, ...]:
+    """The default sampler is a Markov chain that jumps between all the peaks found. Any other must show as much."""
+    if stored.sampler == DEFAULT_SAMPLER:
+        return mixed.diagnostics()
+    assert start.explored
+    draws = stored.points[stored.burn_in :]
+    return *mixed.diagnostics(), returns(draws), coverage(draws, mixed.effective_size, *start.explored)
 
 
 def after_burn_in(stored: StoredChain, mixed: Mixing) -> Chain:

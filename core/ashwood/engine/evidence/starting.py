@@ -13,6 +13,7 @@ from ashwood.models.compiled import CompiledModel
 from ashwood.records.results import EvidenceResult, StoredChain
 
 EXPLORATION = "ashwood.exploration"
+WALKERS, COSTLY = 128, 5000  # A model that adds up more terms than this gets half the walkers.
 
 
 class Start(NamedTuple):
@@ -23,10 +24,13 @@ class Start(NamedTuple):
     error: float
     diagnostics: tuple[Diagnostic, ...]
     samples: Samples | None = None  # What the job's sampler has drawn from here before.
+    explored: tuple[Matrix, float] | None = None  # A fresh exploration's draws, and their effective number.
 
 
 def _reusable_chain(job: Job, walkers: int) -> StoredChain | None:
     """Only the default sampler's. Its first step is the start, and its code cannot have been edited meanwhile."""
+    if job.sampler and job.sampler.id != DEFAULT_SAMPLER:
+        return None
     earlier = job.earlier and job.earlier.result_if(EvidenceResult)
     chain = earlier.chain if earlier else None
     return chain if chain and chain.sampler == DEFAULT_SAMPLER and chain.points.shape[1] == walkers else None
@@ -38,14 +42,15 @@ def _in_coordinates(model: CompiledModel, centred: bool) -> CompiledModel:
 
 def find_start(job: Job, model: CompiledModel) -> Steps[Start]:
     given = chain_options(job.method, job.request.options).walkers if job.sampler else None
-    walkers = given or (64 if model.cost > 5000 else 128)
+    walkers = given or (WALKERS // 2 if model.cost > COSTLY else WALKERS)
     if chain := _reusable_chain(job, walkers):
-        is_own = job.sampler and job.sampler.id == chain.sampler
         check = chain.check_ln_z, chain.check_error, chain.diagnostics
-        samples = Samples(chain.points, chain.log_density) if is_own else None
+        samples = Samples(chain.points, chain.log_density)
         return Start(_in_coordinates(model, chain.centred), chain.points[0], chain.proposal, *check, samples)
     data = EvidenceData(model, None, job.request.seed)
     found = yield from verdicts.estimate(built_in_item("estimator", EXPLORATION), data, {"draws": walkers})
     assert found.posterior is not None
     model = _in_coordinates(model, bool(found.values["centred"]))
-    return Start(model, found.posterior, found.state, found.ln_z, found.error, found.diagnostics)
+    proposal = dict(found.state)
+    explored = proposal.pop("draws"), found.values["effective draws"]
+    return Start(model, found.posterior, proposal, found.ln_z, found.error, found.diagnostics, explored=explored)

@@ -27,6 +27,11 @@ class Job:
     def request(self) -> Request:
         return self.started.request
 
+    @property
+    def own_earlier_result(self) -> Result | None:
+        """The earlier run's, if the same method made it."""
+        return self.earlier.result if self.earlier and self.earlier.request.method == self.method.id else None
+
     def on(self, table: Table | None) -> Job:
         """A cluster is sent the table once, and each job without it."""
         return replace(self, table=table)

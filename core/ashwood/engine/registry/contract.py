@@ -162,9 +162,12 @@ def checked_samples(samples: Samples, asked: SamplingData) -> Samples:
     if points is None or not points.size:
         raise ContractError("It gave no draws.")
     log_density = _array("log_density", samples.log_density, *points.shape[:2])
+    some = [0, len(points) // 2, -1]
     if log_density is None:
         log_density = model.log_density(points.reshape(-1, len(model.names))).reshape(points.shape[:2])
-    elif not np.allclose(log_density[-1], model.log_density(points[-1]), rtol=1e-9, atol=1e-6):
+    elif not np.allclose(
+        log_density[some].ravel(), model.log_density(np.concatenate(points[some])), rtol=1e-9, atol=1e-6
+    ):
         raise ContractError("Its log_density is not the model's. Leave it out, and Ashwood will work it out.")
     if not np.isfinite(log_density[asked.burn_in :]).all():
         raise ContractError("After the burn-in, some of its draws lie where the posterior is zero.")

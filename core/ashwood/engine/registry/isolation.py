@@ -35,8 +35,8 @@ _mapping = threading.Lock()
 
 class PluginError(ChildError):
     def __init__(self, message: str, traceback: str = "", frames: str = "") -> None:
-        super().__init__(message)
-        self.traceback, self.frames = traceback, frames
+        super().__init__(message, frames)
+        self.traceback = traceback
 
 
 class MethodError(Exception):

@@ -53,7 +53,7 @@ def cross_validate(
         squares = weights * (held_out - seen.observed) ** 2
         by_fold, rmse = np.bincount(fold, squares) / np.bincount(fold), float(np.sqrt(squares.mean()))
         error = float(by_fold.std(ddof=1) / np.sqrt(count) / (2 * rmse))
-        about = np.average(seen.observed, weights=weights) * result.adjustment.intercept
+        about = np.average(seen.observed, weights=weights) if result.adjustment.intercept else 0.0
         explained = float(1 - squares.sum() / (weights @ (seen.observed - about) ** 2))
     key = hashlib.sha256(np.r_[fold, seen.observed, weights].tobytes()).hexdigest()[:16]
     unsettled = sum(status != "converged" for status in statuses)

@@ -52,18 +52,18 @@ def predict(result: RegressionResult, roles: Roles, table: Table, rows: Indices 
             )
         stored.append(expanded.columns)
 
-    def centred(side: int, terms: Terms, means: Vector, part: slice) -> Vector:
+    def centred(side: int, terms: Terms, means: Vector, centre: Vector, part: slice) -> Vector:
         values = stored[side]._replace(rows=rows[part]).raw(np.arange(len(terms.names)))
         gaps[part] |= np.isnan(values).any(axis=1)
-        return np.where(np.isnan(values), means, values) - means * adjustment.intercept
+        return np.where(np.isnan(values), means, values) - centre
 
     values, variances = np.empty((2, len(rows)))
     step = max(CELLS_AT_ONCE // max(len(result.mean), 1), 1)
     for part in (slice(start, start + step) for start in range(0, len(rows), step)):
-        z = centred(1, both[1], adjustment.z_means, part)
-        x = centred(0, both[0], adjustment.x_means, part) - z @ adjustment.loadings
+        z = centred(1, both[1], adjustment.z_means, adjustment.z_centre, part)
+        x = centred(0, both[0], adjustment.x_means, adjustment.x_centre, part) - z @ adjustment.loadings
         values[part] = adjustment.y_mean + z @ adjustment.gamma + x @ result.mean
-        unshrunken = adjustment.intercept / adjustment.rows + np.vecdot(z @ adjustment.z_covariance, z)
+        unshrunken = adjustment.y_mean_variance + np.vecdot(z @ adjustment.z_covariance, z)
         variances[part] = result.residual_sd**2 * unshrunken + (
             result.covariance.of(x) if result.covariance else np.nan
         )

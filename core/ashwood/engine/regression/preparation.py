@@ -165,7 +165,7 @@ def prepare(table: Table, roles: Roles, solver: PluginItem, seed: int, only: Ind
         x.terms,
         x.covariates,
         roles.intercept,
-        float(centred.means[0]) * roles.intercept,
+        float(centred.means[0]) if roles.intercept else 0.0,
         x.built.centred.means,
         x.z_means,
         x.from_basis @ overlaps,

@@ -20,6 +20,7 @@ def _noise_warnings(prepared: Prepared, result: RegressionResult) -> list[Notice
     if not (known := prepared.data.known_sigma):
         return []
     ratio = float(result.rmse / (known * prepared.data.y_scale))
+    # A fifth over the stated errors is allowed, and three standard errors of the ratio.
     is_plausible = ratio < 1.2 + 3 / np.sqrt(2 * prepared.data.dof)
     return [] if is_plausible else [Notice("residuals_exceed_errors", {"ratio": ratio})]
 

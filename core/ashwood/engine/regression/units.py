@@ -42,17 +42,17 @@ def in_user_units(prepared: Prepared, fit: Fit) -> RegressionResult:
         interval = fit.mean[:, None] + Z_95 * np.outer(fit.mean * np.nan if fit.sd is None else fit.sd, [-1, 1])
 
     # The intercept is the prediction where every predictor and covariate is zero.
-    z_origin = -adjustment.z_means * adjustment.intercept
-    x_origin = -adjustment.x_means * adjustment.intercept - z_origin @ adjustment.loadings
+    z_origin = -adjustment.z_centre
+    x_origin = -adjustment.x_centre - z_origin @ adjustment.loadings
     combinations = np.vstack([x_origin, adjustment.loadings])
     own_variances = np.r_[
-        adjustment.intercept / adjustment.rows + z_origin @ adjustment.z_covariance @ z_origin,
+        adjustment.y_mean_variance + z_origin @ adjustment.z_covariance @ z_origin,
         np.diag(adjustment.z_covariance),
     ]
     sds = np.sqrt(sigma**2 * own_variances + (covariance.of(combinations) if covariance else np.nan))
     estimable = np.where(np.diag(adjustment.z_covariance) > 0, 1, np.nan)
 
-    about = np.average(prepared.observed, weights=prepared.roots**2) * adjustment.intercept
+    about = np.average(prepared.observed, weights=prepared.roots**2) if adjustment.intercept else 0.0
     total = np.square((prepared.observed - about) * prepared.roots).sum()
     errors = residual * data.y_scale / prepared.roots
     return RegressionResult(

@@ -14,6 +14,7 @@ from ashwood.engine.running.running_job import RunningJob
 from ashwood.records.problems import ModelProblem, RegressionProblem
 from ashwood.records.requests import Request
 from ashwood.records.session import Run, Session
+from ashwood.system.log import ChildError, log_failure
 from ashwood.tables.names import select_columns
 
 PRIOR_WIDTHS = (0.25, 0.5, 1.0, 2.0, 4.0, 10.0)
@@ -45,8 +46,10 @@ def for_prior_widths(requests: Sequence[Request], widths: Sequence[float] = PRIO
     return [widened(request, width) for width in widths for request in requests]
 
 
-def _run_one(table: Table | None, job: Job) -> Steps[Run]:
-    return RunningJob(job.on(table)).steps()
+def _run_one(table: Table | None, job: Job) -> Steps[tuple[Run, str]]:
+    """With the frames of its failure."""
+    running = RunningJob(job.on(table))
+    return (yield from running.steps()), running.frames
 
 
 class Batch:
@@ -89,9 +92,12 @@ class Batch:
         with closing(self._executor.map(_run_one, self.jobs[0].table, jobs)) as finished:
             for result in finished:
                 if result:
-                    self._keep(left[result[0]], result[1])
-                    if result[1].status != "failed":
-                        journal.write(left[result[0]], result[1])
+                    index, (run, frames) = left[result[0]], result[1]
+                    self._keep(index, run)
+                    if run.status != "failed":
+                        journal.write(index, run)
+                    elif self._executor.scheduler:  # So far only the worker's log has it.
+                        log_failure(f"A run of {run.request.method} on a cluster", ChildError(frames=frames))
                 yield Progress(
                     stage=f"{len(self._done):,} of {len(self.jobs):,} runs", fraction=len(self._done) / len(self.jobs)
                 )

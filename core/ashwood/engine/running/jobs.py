@@ -2,6 +2,7 @@
 
 from typing import assert_never
 
+from ashwood.engine.evidence.options import DEFAULT_SAMPLER
 from ashwood.engine.execution.executors import Executor
 from ashwood.engine.execution.job import Job
 from ashwood.engine.registry.plugins import Registry, version
@@ -43,7 +44,9 @@ def _reusable_run(session: Session, request: Request) -> Run | None:
         other = runs.outline(entry.id).request
         if same_posterior(other, request) and other.options.get("walkers") == request.options.get("walkers"):
             result = runs[entry.id].result_if(EvidenceResult)
-            if result and (result.chain or isinstance(problem, ChainProblem)):
+            if result and (
+                isinstance(problem, ChainProblem) or (result.chain and result.chain.sampler == DEFAULT_SAMPLER)
+            ):
                 return runs[entry.id]
     return None
 

@@ -9,10 +9,11 @@ from ashwood.engine.evidence.options import DEFAULT_SAMPLER, chain_option_name, 
 from ashwood.engine.registry.hosting import PluginItem
 from ashwood.engine.registry.plugins import Registry
 from ashwood.records.options import Option, with_defaults
-from ashwood.records.problems import ChainProblem, ModelProblem, Problem, Question, RegressionProblem, model_of
+from ashwood.records.problems import ChainProblem, ModelProblem, Problem, Question, RegressionProblem
 from ashwood.records.requests import Request
 from ashwood.tables.roles import resolved_roles
 
+NO_DATA = "This copy of the session does not hold the data, so nothing can be run on them."
 METHOD_KINDS: dict[Question, str] = {"regression": "solver", "evidence": "estimator"}
 SEED = Option("seed", "int", 0, help="The same seed gives the same result.", minimum=0, maximum=2**53)
 FOLDS = Option("folds", "int", 0, help="Folds of cross-validation; 0 for none.", minimum=0, maximum=10_000)
@@ -57,7 +58,8 @@ def obstacle(method: PluginItem, problem: Problem) -> str:
 def _checked_problem(problem: Problem, table: Table | None, options: dict[str, Any]) -> Problem:
     match problem:
         case RegressionProblem():
-            assert table
+            if table is None:
+                raise InputError(NO_DATA)
             if (folds := FOLDS.parse(problem.folds)) == 1:
                 raise InputError("Cross-validation needs at least 2 folds.")
             earlier = problem.earlier if "earlier" in options.values() else {}
@@ -75,8 +77,8 @@ def checked_request(request: Request, method: PluginItem, sampler: PluginItem | 
     problem = request.problem
     if reason := obstacle(method, problem):
         raise InputError(f"{method.id} cannot be used here. {reason}")
-    if table is None and (problem.table or not model_of(problem)):
-        raise InputError("This copy of the session does not hold the data, so nothing can be run on them.")
+    if problem.table and table is None:
+        raise InputError(NO_DATA)
     options = with_defaults(options_of(method, sampler), request.options, method.id)
     if sampler:
         options[chain_option_name("sampler", method)] = sampler.id

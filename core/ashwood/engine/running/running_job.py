@@ -12,7 +12,7 @@ from ashwood.engine.execution.recorder import Recorder
 from ashwood.engine.registry.isolation import MethodError, failure_of
 from ashwood.records.problems import ChainProblem, ModelProblem, RegressionProblem
 from ashwood.records.session import Run
-from ashwood.system.log import log_failure
+from ashwood.system.log import frames_of, log_failure
 
 
 def _solve(job: Job, recorder: Recorder) -> Steps[Conclusion]:
@@ -39,6 +39,7 @@ class RunningJob:
 
     def __init__(self, job: Job, live: bool = False) -> None:
         self.job, self.recorder, self._began = job, Recorder(live), 0.0
+        self.frames = ""  # Of its failure.
 
     @property
     def seconds(self) -> float:
@@ -58,6 +59,7 @@ class RunningJob:
 
     def _failed(self, error: Exception) -> Run:
         log_failure(f"A run of {self.job.method.id}", error)
+        self.frames = frames_of(error)
         is_explained = isinstance(error, InputError | ClusterLostError | MethodError)
         message = str(error) if is_explained else failure_of(self.job.method, error)
         run = self._ended(Conclusion("failed", (Notice("failure", text=message),)))

@@ -33,7 +33,8 @@ def coarsened(result: RegressionResult) -> RegressionResult:
     x_sds = result.scales * result.rmse / np.sqrt(1 - result.variance_explained)
     z_sds = 1 / np.sqrt(old.rows * np.diag(old.z_covariance))
     z_means = _rounded(old.z_means, z_sds / np.sqrt(old.rows))
-    x_means = _rounded(old.x_means + (z_means - old.z_means) @ old.loadings * old.intercept, x_sds / np.sqrt(old.rows))
+    shift = (z_means - old.z_means) @ old.loadings if old.intercept else 0.0
+    x_means = _rounded(old.x_means + shift, x_sds / np.sqrt(old.rows))
     loadings = _rounded(old.loadings, x_sds / z_sds[:, None] / np.sqrt(old.rows))
     effects = old.gamma - old.loadings @ b
     moved = (x_means - old.x_means) @ b + (z_means - old.z_means) @ effects if old.intercept else 0.0

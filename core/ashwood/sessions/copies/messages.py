@@ -30,6 +30,7 @@ PLAIN_WARNINGS = {"limit", "stalled", "cycling", "diverged", "dense_signal", "pu
 # The checks whose advice names no parameter.
 PLAIN_ADVICE = {
     *("r_hat", "autocorrelation_time", "effective_size", "chain_levels", "normalized", "jacobian", "slope"),
+    *("repeated_draws", "coverage"),
     *("agreement", "precision", "approximation", "climbs", "importance_efficiency", "pareto_k"),
     *("kurtosis", "unsteadiness", "target_fit"),
 }

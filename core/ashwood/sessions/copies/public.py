@@ -56,7 +56,12 @@ def _through(value: Any) -> Any:
 
 def is_built_in(run: Run) -> bool:
     """A stranger's method sees the rows, and could put any of them in its own numbers, curves and messages."""
-    return all(plugin.startswith("ashwood.") for plugin in (run.plugin, run.sampler_plugin or run.plugin))
+    return run.plugin.startswith("ashwood.")
+
+
+def has_built_in_trace(run: Run) -> bool:
+    """A sampler writes in the trace too."""
+    return is_built_in(run) and (not run.sampler_plugin or run.sampler_plugin.startswith("ashwood."))
 
 
 def public_curves(run: Run, curves: dict[str, Curve]) -> dict[str, Curve]:

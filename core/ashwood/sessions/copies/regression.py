@@ -173,9 +173,9 @@ def screened_regression(
     covariate_sd = np.sqrt(result.residual_sd**2 * own_variances + variances(z.matrix @ old.loadings))
     estimable = np.where(own_variances > 0, 1, np.nan)
     # The intercept is the prediction where every new term is zero.
-    z_origin = z.offset - old.z_means * old.intercept
-    x_origin = x.offset - old.x_means * old.intercept - z_origin @ old.loadings
-    own_variance = old.intercept / old.rows + z_origin @ old.z_covariance @ z_origin
+    z_origin = z.offset - old.z_centre
+    x_origin = x.offset - old.x_centre - z_origin @ old.loadings
+    own_variance = old.y_mean_variance + z_origin @ old.z_covariance @ z_origin
     intercept_sd = np.sqrt(result.residual_sd**2 * own_variance + variances(x_origin[None])[0])
     renumbered = {source: place for place, source in enumerate(x.source.tolist())}
     whole_sets = [members for members in result.credible_sets if renumbered.keys() >= set(members)]

@@ -21,7 +21,7 @@ from ashwood.sessions.copies.coarsening import coarsened
 from ashwood.sessions.copies.isolating import isolating_columns
 from ashwood.sessions.copies.messages import screened_warnings
 from ashwood.sessions.copies.model_text import screened_text
-from ashwood.sessions.copies.public import is_built_in, public, public_curves
+from ashwood.sessions.copies.public import has_built_in_trace, is_built_in, public, public_curves
 from ashwood.sessions.reading import SessionFile
 from ashwood.sessions.writing import save_copy
 from ashwood.tables.names import find_column, select_columns
@@ -98,7 +98,8 @@ class _Copier:
         )
         if run.result is None:
             return bare
-        bare = replace(bare, trace=public(run.trace, curves=public_curves(run, run.trace.curves)))
+        if has_built_in_trace(run):
+            bare = replace(bare, trace=public(run.trace, curves=public_curves(run, run.trace.curves)))
         match run.result:
             case RegressionResult():
                 return self._with_regression(bare, run, run.result, basis, coarsen)
@@ -132,7 +133,7 @@ class _Copier:
 
         kept = evidence.screened_evidence(run, result, stay.__contains__, may_show_spread, self.alias)
         trace, warnings = bare.trace, bare.warnings
-        if run.trace.walkers and is_built_in(run) and not is_chain:
+        if run.trace.walkers and has_built_in_trace(run) and not is_chain:
             trace = replace(trace, walkers=evidence.screened_walkers(run.trace.walkers, kept.names))
         if not set(result.names) <= set(kept.names):
             warnings += (Notice("hidden_parameters"),)

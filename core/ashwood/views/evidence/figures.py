@@ -9,7 +9,17 @@ from ashwood.records.results import EvidenceResult, Predictive
 from ashwood.records.session import Run
 from ashwood.views.comparison import model_name
 from ashwood.views.evidence.sentences import true_ln_z
-from ashwood.views.figures import FAINT, INK, MOST_OVERLAID, Figure, FigureMaker, Layer, curves, legend_label
+from ashwood.views.figures import (
+    FAINT,
+    INK,
+    MOST_OVERLAID,
+    Figure,
+    FigureMaker,
+    Layer,
+    curve_kind,
+    curves,
+    legend_label,
+)
 from ashwood.views.selection import RunSelection
 
 MOST_TRACES, MOST_CORNER, MOST_PANELS, CORNER_DRAWS = 4, 6, 6, 1500
@@ -155,9 +165,8 @@ def overview(selection: RunSelection) -> list[Figure]:
         *(sensitivity(selection) or probabilities(selection) or estimates(selection)),
         *predictions(selection, with_residuals=False),
     ]
-    return [*figures, *curves(selection, lambda name: name.endswith(("loss", "running ln Z"))), *walkers(selection, 2)][
-        : max(len(figures), 4)
-    ]
+    histories = curves(selection, lambda name: curve_kind(name).plot in ("loss", "running ln Z"))
+    return [*figures, *histories, *walkers(selection, 2)][: max(len(figures), 4)]
 
 
 IN_A_REPORT = ((predictions,), (corner,), (curves,))

@@ -104,10 +104,11 @@ def inclusion(selection: RunSelection) -> list[Figure]:
     def x(result: RegressionResult) -> Vector:
         return along if along is not None and len(along) == len(result.mean) else np.arange(1.0, len(result.mean) + 1)
 
+    axes = {"ticks": ticks, "continuous_x": along is not None, "y_range": (0, 1)}
     if layers := _each(selection, lambda _, result: (x(result), result.pip)):
-        return _figure("Inclusion probability", x_label, "Probability", layers, ticks=ticks, y_range=(0, 1))
+        return _figure("Inclusion probability", x_label, "Probability", layers, **axes)
     layers = _each(selection, lambda _, result: (x(result), 1 - result.lfsr))
-    return _figure("Confidence in the sign", x_label, "1 - lfsr", layers, ticks=ticks, y_range=(0, 1))
+    return _figure("Confidence in the sign", x_label, "1 - lfsr", layers, **axes)
 
 
 def paths(selection: RunSelection) -> list[Figure]:
