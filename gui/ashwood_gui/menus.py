@@ -148,8 +148,7 @@ class Menus(QObject):
         if not (data and data.table) or data.reading:
             raise InputError("Open a table first.")
         controls.refresh()
-        controls.roles.commit()
-        controls.refresh()
+        controls.commit()
         page = self._window.data_page
         selected = as_ranges(data.table, page.view.names()) if page.view.cells.table is data.table else ""
         BatchDialog(self._window, self._state, controls.methods.chosen, controls.methods.requests, selected).open()

@@ -101,7 +101,7 @@ def test_ash(index):
 @pytest.mark.parametrize("index", range(4))
 def test_published_mr_ash(index):
     case = known("mr_ash_cases.json")["cases"][index]
-    table = pd.read_csv(reference(f"{case['file']}"))
+    table = pd.read_csv(reference(case["file"]))
     for sweeps, after in case["after"].items():
         result = ashwood.fit(table, "y", "mr-ash", published=True, max_iterations=int(sweeps))
         np.testing.assert_allclose(values(result), after["beta"], atol=1e-9)

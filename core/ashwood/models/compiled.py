@@ -34,6 +34,10 @@ class CompiledModel:
         """The same model with its hierarchical normals centred, if it has any."""
         return self._centred
 
+    def in_coordinates(self, centred: bool) -> CompiledModel:
+        """Those of a chain or an exploration, which record whether they were centred."""
+        return (self.centred() or self) if centred else self
+
     @cached_property  # So that it compiles once.
     def _centred(self) -> CompiledModel | None:
         found = any(line.is_hierarchy and line.family == "Normal" for line in self.program.lines)

@@ -31,12 +31,8 @@ def _one_table(kept: DataSet, other: DataSet, common: DataSet | None) -> DataSet
     return replace(with_later_name(kept, other), **{name: getattr(other, name) for name in unedited})
 
 
-def _prediction(run: Run | None) -> Prediction | None:
-    return run.result.prediction if run and isinstance(run.result, RegressionResult) else None
-
-
 def _new_prediction(run: Run, common: Run | None) -> Prediction | None:
-    own, earlier = _prediction(run), _prediction(common)
+    own, earlier = run.prediction, common.prediction if common else None
     return None if own and earlier and np.array_equal(own.values, earlier.values, equal_nan=True) else own
 
 

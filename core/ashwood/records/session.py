@@ -89,12 +89,16 @@ class Run:
         is_doubted = isinstance(self.result, EvidenceResult) and self.result.verdict != "reliable"
         return self.status == "converged" and not is_doubted
 
+    @property
+    def prediction(self) -> Prediction | None:
+        return self.result.prediction if isinstance(self.result, RegressionResult) else None
+
     def with_problem(self, problem: Problem) -> Run:
         return replace(self, request=replace(self.request, problem=problem))
 
     def with_prediction(self, prediction: Prediction) -> Run:
         assert isinstance(self.result, RegressionResult)
-        earlier = self.result.prediction.warnings if self.result.prediction else ()
+        earlier = self.prediction.warnings if self.prediction else ()
         warnings = (*(warning for warning in self.warnings if warning not in earlier), *prediction.warnings)
         return replace(self, result=replace(self.result, prediction=prediction), warnings=warnings)
 

@@ -155,13 +155,13 @@ class ResultsPage(Page):
 
     def _made(self, make: FigureMaker, selection: RunSelection) -> list[Figure]:
         """While a solver runs, most frames bring only longer curves, and the other figures stand."""
-        showing = [(run.id, run.result, run.trace.paths) for run in selection.runs]
+        drawn_from = [(run.id, run.result, run.trace.paths) for run in selection.runs]
         if (
             make in regression_figures.OF_CURVES
             or self.question != "regression"
-            or self._kept.get(make, (None,))[0] != showing
+            or self._kept.get(make, (None,))[0] != drawn_from
         ):
-            self._kept[make] = showing, make(selection)
+            self._kept[make] = drawn_from, make(selection)
         return self._kept[make][1]
 
     def _point_picked(self, name: str) -> None:

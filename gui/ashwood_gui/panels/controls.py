@@ -64,11 +64,15 @@ class RegressionControls(Controls):
         if data := self.state.data:
             self.methods.use(RegressionProblem(data.id, data.roles))
 
+    def commit(self) -> None:
+        """Have the methods' requests use the roles as they are typed now."""
+        self.roles.commit()
+        self.refresh()
+
     def requests(self) -> list[Request]:
         if not self.state.data:
             raise InputError("Open a table first.")
-        self.roles.commit()
-        self.refresh()
+        self.commit()
         return self.methods.requests()
 
 

@@ -138,9 +138,8 @@ class _RunDelegate(QStyledItemDelegate):
             (status, fraction), tone = self._state.runner.progress(run.id), colours.faint
             bar, ink = QRect(box.x() + 13, box.bottom() - 3, box.width() - 18, 3), colours.good.lighter(130)
             painter.fillRect(bar, colours.window)
-            start = (
-                0 if fraction is not None else self._state.runner.seconds(run.id) % 2 * 0.4
-            )  # With no known end, it slides.
+            # With no known end, it slides.
+            start = 0 if fraction is not None else self._state.runner.seconds(run.id) % 2 * 0.4
             width = 0.2 if fraction is None else min(max(fraction, 0), 1)
             painter.fillRect(QRect(bar.x() + int(start * bar.width()), bar.y(), int(width * bar.width()), 3), ink)
         for place, (text, colour) in enumerate(((index.data(), colours.ink), (status, tone))):

@@ -6,7 +6,7 @@ from numpy.typing import NDArray
 
 from ashwood.api import Diagnostic, EvidenceData, Matrix, Samples, Steps
 from ashwood.engine.evidence import verdicts
-from ashwood.engine.evidence.options import DEFAULT_SAMPLER, chain_options
+from ashwood.engine.evidence.options import chain_options
 from ashwood.engine.execution.job import Job
 from ashwood.engine.registry.plugins import built_in_item
 from ashwood.models.compiled import CompiledModel
@@ -28,16 +28,9 @@ class Start(NamedTuple):
 
 
 def _reusable_chain(job: Job, walkers: int) -> StoredChain | None:
-    """Only the default sampler's. Its first step is the start, and its code cannot have been edited meanwhile."""
-    if job.sampler and job.sampler.id != DEFAULT_SAMPLER:
-        return None
     earlier = job.earlier and job.earlier.result_if(EvidenceResult)
     chain = earlier.chain if earlier else None
-    return chain if chain and chain.sampler == DEFAULT_SAMPLER and chain.points.shape[1] == walkers else None
-
-
-def _in_coordinates(model: CompiledModel, centred: bool) -> CompiledModel:
-    return (model.centred() or model) if centred else model
+    return chain if chain and chain.points.shape[1] == walkers else None
 
 
 def find_start(job: Job, model: CompiledModel) -> Steps[Start]:
@@ -46,11 +39,11 @@ def find_start(job: Job, model: CompiledModel) -> Steps[Start]:
     if chain := _reusable_chain(job, walkers):
         check = chain.check_ln_z, chain.check_error, chain.diagnostics
         samples = Samples(chain.points, chain.log_density)
-        return Start(_in_coordinates(model, chain.centred), chain.points[0], chain.proposal, *check, samples)
+        return Start(model.in_coordinates(chain.centred), chain.points[0], chain.proposal, *check, samples)
     data = EvidenceData(model, None, job.request.seed)
     found = yield from verdicts.estimate(built_in_item("estimator", EXPLORATION), data, {"draws": walkers})
     assert found.posterior is not None
-    model = _in_coordinates(model, bool(found.values["centred"]))
+    model = model.in_coordinates(bool(found.values["centred"]))
     proposal = dict(found.state)
     explored = proposal.pop("draws"), found.values["effective draws"]
     return Start(model, found.posterior, proposal, found.ln_z, found.error, found.diagnostics, explored=explored)

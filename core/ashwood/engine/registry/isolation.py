@@ -86,12 +86,8 @@ def _death(code: int | None) -> PluginError:
 
 def _supervise(task: Any, seconds: float = np.inf) -> Steps[Any]:
     _Pickler(packed := io.BytesIO(), protocol=5).dump(task)
-    command = [
-        sys.executable,
-        "-P",
-        "-m",
-        "ashwood.engine.registry.child",
-    ]  # -P keeps the working directory off the path.
+    # -P keeps the working directory off the path.
+    command = [sys.executable, "-P", "-m", "ashwood.engine.registry.child"]
     process = subprocess.Popen(command, stdin=subprocess.PIPE, stdout=subprocess.PIPE, start_new_session=True)
     messages: queue.SimpleQueue[tuple[str, Any]] = queue.SimpleQueue()
     assert process.stdin and process.stdout

@@ -5,6 +5,7 @@ from typing import assert_never
 from ashwood.engine.evidence.options import DEFAULT_SAMPLER
 from ashwood.engine.execution.executors import Executor
 from ashwood.engine.execution.job import Job
+from ashwood.engine.registry.hosting import PluginItem
 from ashwood.engine.registry.plugins import Registry, version
 from ashwood.engine.running.methods import METHOD_KINDS, checked_request, sampler_for
 from ashwood.records.catalogue import new_id
@@ -30,8 +31,13 @@ def _name(session: Session, request: Request) -> str:
             assert_never(problem)
 
 
-def _reusable_run(session: Session, request: Request) -> Run | None:
-    """A run whose chain, and at best whose trained flow, may serve again."""
+def _reusable_run(session: Session, request: Request, sampler: PluginItem | None) -> Run | None:
+    """A run whose chain, and at best whose trained flow, may serve again.
+
+    Only the default sampler's chain does: its first step is the start, and its code cannot have been edited meanwhile.
+    """
+    if sampler and sampler.id != DEFAULT_SAMPLER:
+        return None
     problem, runs = request.problem, session.runs
     wanted = problem.question, problem.table, prior_width_of(problem), request.seed
     alike = [
@@ -70,5 +76,5 @@ def make_job(
         citation=f"{method.citation} {sampler.citation}".strip() if sampler else method.citation,
         versions=versions | {"sampler": sampler.source.version} if sampler else versions,
     )
-    earlier = None if afresh else _reusable_run(session, request)
+    earlier = None if afresh else _reusable_run(session, request, sampler)
     return Job(started, method, sampler, table, truth_of(session, request.problem), earlier, executor)

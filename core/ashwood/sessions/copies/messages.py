@@ -1,7 +1,7 @@
 """The warnings and advice that may be shared, by their kind. Any other could quote a cell, so it is only counted."""
 
 from ashwood.api import Diagnostic, Notice
-from ashwood.records.results import EvidenceResult, RegressionResult
+from ashwood.records.results import EvidenceResult
 from ashwood.records.session import Run
 from ashwood.sessions.copies.public import is_built_in, public
 
@@ -56,8 +56,7 @@ def _screened(warning: Notice, run: Run) -> Notice | None:
 def screened_warnings(run: Run) -> list[Notice]:
     if run.screened:
         return list(run.warnings)
-    prediction = run.result.prediction if isinstance(run.result, RegressionResult) else None
-    of_predictions = prediction.warnings if prediction else ()
+    of_predictions = run.prediction.warnings if run.prediction else ()
     found = [_screened(warning, run) for warning in run.warnings if warning not in of_predictions]
     shared = [warning for place, warning in enumerate(found) if warning and warning not in found[:place]]
     if withheld := found.count(None):

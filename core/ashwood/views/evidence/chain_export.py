@@ -28,8 +28,7 @@ def export_chain(run: Run, table: Table | None, path: Path) -> None:
     problem, chain = run.problem, sampled_chain(run)
     if not isinstance(problem, ModelProblem) or (problem.table and table is None):
         raise InputError("Only a chain that Ashwood sampled can be exported, from a session that holds its data.")
-    model = CompiledModel(bind(problem.model.text, table, problem.prior_width))
-    model = (model.centred() or model) if chain.centred else model
+    model = CompiledModel(bind(problem.model.text, table, problem.prior_width)).in_coordinates(chain.centred)
     free = chain.points[chain.burn_in :].swapaxes(0, 1).reshape(-1, len(model.names))
     log_posterior = chain.log_density[chain.burn_in :].T.ravel() - model.log_jacobian(free)
     np.savetxt(text := io.StringIO(), np.c_[np.ones(len(free)), -log_posterior, model.to_parameters(free)], "%.12g")
