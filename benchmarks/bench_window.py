@@ -146,6 +146,30 @@ def large_tables(window):
             row(f"{n:,} x {p:,}", *(max(watch(window, act)[1].max() for act in acts) for acts in steps))
 
 
+def preparing_a_table(window):
+    from ashwood.api import TableStep
+    from ashwood.library.tables import as_table
+    from ashwood.records.session import DataSet
+    from ashwood_gui.state import preparing
+    from bench_formats import survey
+
+    state, page = window.state, window.data_page
+    table = as_table(survey(1_000_000, np.random.default_rng(SEED)))
+    watch(window, lambda: state.add_data(DataSet("survey", "survey", table)))
+    heading("Preparing 1,000,000 x 20", "Action", "Seconds", "Longest stall (ms)")
+    for name, act in {
+        "Compute": lambda: preparing.add_steps(state, [TableStep("compute", "z = log(age) - x1^2")]),
+        "Filter": lambda: preparing.add_steps(state, [TableStep("filter", 'age >= 20 and arm != "low"')]),
+        "Undo": lambda: preparing.undo(state),
+        "Descriptives": lambda: page.tabs.setCurrentWidget(page.descriptives),
+        "Histogram": lambda: page.tabs.setCurrentWidget(page.plot),
+        "Scatter": lambda: page.plot.choose(["visit", "x1"]),
+        "Points by group": lambda: page.plot.choose(["arm", "x1"]),
+    }.items():
+        seconds, gaps = watch(window, act)
+        row(name, seconds, gaps.max())
+
+
 def main():
     os.environ.setdefault("QT_QPA_PLATFORM", "xcb" if "DISPLAY" in os.environ else "offscreen")
     from PySide6.QtWidgets import QApplication
@@ -165,4 +189,5 @@ def main():
     row("Its longest stall", gaps.max() / 1000)
     live(window)
     large_tables(window)
+    preparing_a_table(window)
     window.state.tasks.drain(5)

@@ -8,7 +8,18 @@ import tempfile
 
 from measuring import HERE, SEED
 
-SUITES = ("solvers", "calibration", "estimators", "accuracy", "files", "sessions", "batches", "interfaces", "window")
+SUITES = (
+    "solvers",
+    "calibration",
+    "estimators",
+    "accuracy",
+    "files",
+    "formats",
+    "sessions",
+    "batches",
+    "interfaces",
+    "window",
+)
 
 if __name__ == "__main__":
     if unknown := set(sys.argv[1:]) - set(SUITES):

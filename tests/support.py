@@ -18,6 +18,7 @@ from ashwood.records.session import DataSet, Session, Tables
 from ashwood_resources import FOLDER
 
 ROOT = Path(__file__).parents[1]
+CASES = ROOT / "tests" / "reference" / "tables"
 DIABETES, PINES, POLYNOMIAL = (FOLDER / "data" / f"{name}.csv" for name in ("diabetes", "radiata_pine", "polynomial"))
 
 

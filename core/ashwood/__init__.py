@@ -4,9 +4,19 @@ from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
     from ashwood.api import InputError
-    from ashwood.library import compare, evidence, evidence_from_chain, fit, open_session, read_table, share
+    from ashwood.library import compare, describe, evidence, evidence_from_chain, fit, open_session, read_table, share
 
-__all__ = ["InputError", "compare", "evidence", "evidence_from_chain", "fit", "open_session", "read_table", "share"]
+__all__ = [
+    "InputError",
+    "compare",
+    "describe",
+    "evidence",
+    "evidence_from_chain",
+    "fit",
+    "open_session",
+    "read_table",
+    "share",
+]
 
 
 def __getattr__(name: str) -> Any:

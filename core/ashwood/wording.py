@@ -28,7 +28,9 @@ SENTENCES = {
     ),
     # Predicting from it
     "predicted_as_pooled": "This copy does not name {categories} in {column}, and predicts them as {pooled}.",
-    "filled_to_predict": "In {count:,} row(s) to predict, missing values were filled with the fit's means.",
+    "filled_to_predict": "In {count:,} row(s) to predict, missing values were filled with the fit's means: {rows}.",
+    "not_predicted": "A row that is blank, or that a filter leaves out, has an empty prediction: {rows}.",
+    "other_units": "The table to predict gives other units than the fitted one for {columns}. Nothing was converted.",
     "note_to_predict": "In the table to predict: {note}",
     "average_precision": (
         "The table to predict has no column {column}, so its intervals are for rows of average precision."
@@ -68,6 +70,9 @@ SENTENCES = {
     "filled_in_copy": "Filled {count:,} missing {role} value(s) with the column's mean.",
     "set_aside_in_copy": "Some terms were set aside as constant, or as explained by the covariates.",
     "explained_predictors_in_copy": "Some predictors were set aside as fully explained by the covariates.",
+    "blank_rows_in_copy": "Passed over {count:,} blank row{s}.",
+    "filtered_in_copy": "A filter left out {count:,} row{s}.",
+    "coded_missing_in_copy": "Took a code as missing in {count:,} cell{s}.",
     "totals_in_copy": "Rows of totals or averages were left out.",
     "unmatched_rows_in_copy": "{count:,} row(s) of the {side} table had no match in the join.",
     "missing_in_model_in_copy": "Left out {count:,} row(s) with a missing value.",

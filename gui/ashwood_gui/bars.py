@@ -1,13 +1,22 @@
-"""The strips above and below the window's columns: messages, an example's hint, and work in progress."""
+"""The strips above and below the window's columns: messages, questions, an example's hint, and work in progress."""
+
+from functools import partial
+from typing import TYPE_CHECKING
 
 from PySide6.QtCore import QTimer
 from PySide6.QtWidgets import QProgressBar, QWidget
 
-from ashwood_gui.state import launching
+from ashwood.api import Table, TableStep
+from ashwood_gui.state import launching, preparing
 from ashwood_gui.state.app_state import AppState, Remedy
 from ashwood_gui.state.tasks import Task
 from ashwood_gui.widgets.layouts import row
 from ashwood_gui.widgets.text import button, label, say
+
+if TYPE_CHECKING:
+    from ashwood.preparation.questions import Query
+
+MOST_ANSWERS = 3
 
 
 class MessageBar(QWidget):
@@ -30,6 +39,49 @@ class MessageBar(QWidget):
         self.hide()
         if self._remedy:
             self._remedy[1]()
+
+
+def _query_about(table: Table) -> Query | None:
+    from ashwood.preparation.questions import next_query
+
+    return next_query(table)
+
+
+class QueryBar(QWidget):
+    """Asks what the current table leaves in doubt. One click answers."""
+
+    def __init__(self, state: AppState) -> None:
+        super().__init__()
+        self._state, self._answers = state, list[list[TableStep]]()
+        self._table: Table | None = None
+        self._looking: Task | None = None
+        self.question = label(kind="warning")
+        self.buttons = [button("", partial(self._answer, place)) for place in range(MOST_ANSWERS)]
+        self.setLayout(row(self.question, *self.buttons, grows=self.question, margin=4))
+        self.hide()
+        state.changed.connect(self._refresh)
+
+    def _refresh(self) -> None:
+        data = self._state.data
+        if (table := data.table if data and not data.reading else None) is self._table:
+            return
+        self._table = table
+        self.hide()
+        if self._looking:
+            self._looking.cancel()
+        self._looking = self._state.tasks.start(lambda _: _query_about(table), self._show) if table else None
+
+    def _show(self, query: Query | None) -> None:
+        if query:
+            say(self.question, query.text)
+            self._answers = list(query.answers.values())
+            for each, text in zip(self.buttons, [*query.answers, "", ""], strict=False):
+                each.setText(text)
+                each.setVisible(bool(text))
+            self.show()
+
+    def _answer(self, place: int) -> None:
+        preparing.add_steps(self._state, self._answers[place])
 
 
 class ExampleBar(QWidget):

@@ -20,7 +20,7 @@ from ashwood_gui.dialogs.log import LogDialog
 from ashwood_gui.dialogs.plugins import PluginsDialog
 from ashwood_gui.dialogs.settings import SettingsDialog
 from ashwood_gui.preferences import preferences, recent_files
-from ashwood_gui.state import launching
+from ashwood_gui.state import launching, preparing
 from ashwood_gui.widgets import prompts
 from ashwood_gui.widgets.text import menu_text, tooltip
 from ashwood_gui.window import Window
@@ -68,8 +68,19 @@ class Menus(QObject):
 
         return with_lead
 
+    def _undoes_a_step(self) -> bool:
+        workspace = self._state.workspace
+        return preparing.can_undo(self._state) and (workspace.last_edit_was_a_step or not workspace.can_undo)
+
+    def _undo_last(self) -> None:
+        if self._undoes_a_step():
+            preparing.undo(self._state)
+        else:
+            self._state.workspace.undo()
+
     def _enable(self) -> None:
-        self._undo.setEnabled(self._state.workspace.can_undo)
+        self._undo.setEnabled(self._state.workspace.can_undo or preparing.can_undo(self._state))
+        self._undo.setText("&Undo the step" if self._undoes_a_step() else "&Undo delete")
         for action in self._on_selection:
             action.setEnabled(bool(self._state.selection))
 
@@ -85,8 +96,8 @@ class Menus(QObject):
         self._add(menu, "Save &as…", documents.save_as, "Ctrl+Shift+S")
         self._add(menu, "Save a copy &without the data…", window.outputs.copy_without_data)
         menu.addSeparator()
-        self._add(menu, "Export the &plots…", lambda: window.results.plots.export(), "Ctrl+E")
-        self._add(menu, "Export the &table…", lambda: window.results.tables.export(), "Ctrl+Shift+E")
+        self._add(menu, "Export the &plots…", lambda: window.plots.export(), "Ctrl+E")
+        self._add(menu, "Export the &table…", lambda: window.sheets.export(), "Ctrl+Shift+E")
         self._add(menu, "Export the &chain…", self._on_run(window.outputs.chain))
         self._add(menu, "Write a r&eport…", window.outputs.report)
         menu.addSeparator()
@@ -99,14 +110,14 @@ class Menus(QObject):
 
     def _edit(self, menu: QMenu) -> None:
         window, state, listed = self._window, self._state, self._window.session_panel.view
-        self._undo = self._add(menu, "&Undo delete", state.workspace.undo, Key.Undo)
+        self._undo = self._add(menu, "&Undo delete", self._undo_last, Key.Undo)
         rename = self._add(menu, "&Rename", window.session_panel.rename, "F2")
         delete = self._add(menu, "&Delete", lambda: state.delete(state.selection), Key.Delete)
         delete.setShortcutContext(Qt.ShortcutContext.WidgetShortcut)
         self._on_selection = rename, delete
         menu.addSeparator()
-        self._add(menu, "Copy the &plots", lambda: window.results.plots.copy())
-        self._add(menu, "Copy the &table", lambda: window.results.tables.copy())
+        self._add(menu, "Copy the &plots", lambda: window.plots.copy())
+        self._add(menu, "Copy the &table", lambda: window.sheets.copy())
         copies = [
             self._add(menu, text, self._on_run(partial(window.outputs.copy, write=write)))
             for text, write in (("Copy as &command", reproduce.as_command), ("Copy as P&ython", reproduce.as_python))
@@ -121,6 +132,10 @@ class Menus(QObject):
         window, subjects = self._window, self._window.evidence_controls.subjects
         self._add(menu, "&Paste cells", window.opener.paste, Key.Paste)
         self._add(menu, "&Change how the table is read…", window.opener.change_reading)
+        menu.addSeparator()
+        for text, (act, _) in window.data_page.steps.commands.items():
+            self._add(menu, text, act)
+        menu.addSeparator()
         self._add(menu, "&Join two tables…", lambda: JoinDialog(window, self._state).open())
         self._add(menu, "Take the table as posterior &draws, or back", window.opener.toggle_draws)
         self._add(menu, "&Simulate…", lambda: SimulateDialog(window, self._state).open())
@@ -156,7 +171,7 @@ class Menus(QObject):
     def _view(self, menu: QMenu) -> None:
         for place, name in enumerate(("&Data", "&Regression", "&Evidence")):
             self._add(menu, name, partial(self._window.tabs.setCurrentIndex, place), f"Ctrl+{place + 1}")
-        self._add(menu, "Reset &zoom", lambda: self._window.results.plots.reset_zoom(), "Ctrl+0")
+        self._add(menu, "Reset &zoom", lambda: self._window.plots.reset_zoom(), "Ctrl+0")
         themes = menu.addMenu("&Theme")
         group = QActionGroup(themes)
         for choice in theme.CHOICES:

@@ -7,12 +7,14 @@ from PySide6.QtGui import QCloseEvent, QDragEnterEvent, QDropEvent
 from PySide6.QtWidgets import QMainWindow, QSplitter, QStackedWidget, QTabWidget
 
 from ashwood_gui import theme
-from ashwood_gui.bars import ExampleBar, MessageBar, TaskBar
+from ashwood_gui.bars import ExampleBar, MessageBar, QueryBar, TaskBar
 from ashwood_gui.files.documents import Documents
 from ashwood_gui.files.opening import Opener
 from ashwood_gui.files.outputs import Outputs
 from ashwood_gui.pages.data import DataPage
+from ashwood_gui.pages.plots import PlotArea
 from ashwood_gui.pages.results import MODEL_PAGE, EvidencePage, ResultsPage
+from ashwood_gui.pages.sheets import SheetArea
 from ashwood_gui.pages.welcome import Welcome
 from ashwood_gui.panels.controls import Controls, EvidenceControls, RegressionControls
 from ashwood_gui.panels.session_list import SessionPanel
@@ -38,6 +40,7 @@ class Window(QMainWindow):
         self.documents = Documents(self, state)
         self.opener, self.outputs = Opener(self, state, self.documents.open), Outputs(self, state, self.documents)
         self.messages, self.example_bar, self.task_bar = MessageBar(state), ExampleBar(state), TaskBar(state)
+        self.query_bar = QueryBar(state)
         self.welcome, self.session_panel = Welcome(state, self.opener.choose, self.open), SessionPanel(state)
         self.data_page = DataPage(state, lambda: state.attempt(self.opener.change_reading))
         self.regression, self.evidence = ResultsPage(state, "regression"), EvidencePage(state)
@@ -67,7 +70,7 @@ class Window(QMainWindow):
         self._columns.setSizes([200, 800, 280])
         self._body.addWidget(self.welcome)
         self._body.addWidget(self._columns)
-        layout = stack(self.messages, self.example_bar, self._body, grows=self._body)
+        layout = stack(self.messages, self.query_bar, self.example_bar, self._body, grows=self._body)
         layout.setSpacing(0)
         self.setCentralWidget(holder(layout))
         self.statusBar().addPermanentWidget(self.task_bar)
@@ -97,6 +100,14 @@ class Window(QMainWindow):
     @property
     def results(self) -> ResultsPage:
         return self.evidence if self.controls is self.evidence_controls else self.regression
+
+    @property
+    def plots(self) -> PlotArea:
+        return self.data_page.plot.plots if self.data_page.plot.isVisible() else self.results.plots
+
+    @property
+    def sheets(self) -> SheetArea:
+        return self.data_page.descriptives.sheets if self.data_page.descriptives.isVisible() else self.results.tables
 
     def open(self, paths: list[Path]) -> None:
         if models := [path for path in paths if path.suffix == MODEL_SUFFIX]:

@@ -7,8 +7,8 @@ import pandas as pd
 import pytest
 
 import ashwood
-from ashwood.tables import delimited
 from ashwood.tables.names import as_ranges, select_columns
+from ashwood.tables.text import delimited
 from ashwood.views import exports
 from ashwood.views.sheets import Heading, Sheet
 from support import frame, sparse_problem, values

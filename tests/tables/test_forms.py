@@ -11,9 +11,9 @@ from hypothesis import strategies as st
 
 import ashwood
 from ashwood.api import ImportSettings
-from ashwood.tables import delimited
-from ashwood.tables.building import to_frame
+from ashwood.tables.frames import to_frame
 from ashwood.tables.reader import HostTableReader
+from ashwood.tables.text import delimited
 from support import values
 
 rng = np.random.default_rng(0)
@@ -219,7 +219,7 @@ SAMPLES = "".join(f"S{i},{i % 5}.5,{i * i % 7}\n" for i in range(1, 13))
         (f"id,a,b\n{SAMPLES}\n,29,27\n", 12, "sums of the others"),
         (f"id,a,b\n#1,1,2\n{SAMPLES}#2,3,4\n", 14, ""),
         ("id,a,b\n" + SAMPLES.replace("S", "#"), 12, ""),
-        ("id,a,b\n" + SAMPLES.replace("S", "") + "#13,1,2\n", 12, ""),
+        ("id,a,b\n" + SAMPLES.replace("S", "") + "#13,1,2\n", 13, "starts with #"),
         (f"id,a,b\nS0,<LOD,<LOD\n{SAMPLES}", 13, ""),
         (f"country,2001,2002\n{SAMPLES}", 12, ""),
     ],

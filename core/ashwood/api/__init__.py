@@ -19,16 +19,29 @@ from ashwood.api.hooks import (
 from ashwood.api.options import NoOptions, option
 from ashwood.api.regression import Covariance, DenseDesign, Design, Fit, Outcome, RegressionData, SharedWork
 from ashwood.api.sampling import Samples, SamplingData
-from ashwood.api.tables import MISSING_WHOLE, Genome, ImportSettings, Table, TableReader
+from ashwood.api.tables import (
+    MILLISECONDS_A_DAY,
+    MISSING_WHOLE,
+    DateKind,
+    Genome,
+    ImportSettings,
+    PackedFile,
+    Table,
+    TableReader,
+    TableStep,
+    date_text,
+)
 
 __all__ = [
     "API_VERSION",
+    "MILLISECONDS_A_DAY",
     "MISSING_WHOLE",
     "Chain",
     "ChainFile",
     "ChainReading",
     "Covariance",
     "Curve",
+    "DateKind",
     "DenseDesign",
     "Design",
     "Diagnostic",
@@ -48,6 +61,7 @@ __all__ = [
     "NoOptions",
     "Notice",
     "Outcome",
+    "PackedFile",
     "Progress",
     "Reader",
     "RegressionData",
@@ -60,9 +74,11 @@ __all__ = [
     "Steps",
     "Table",
     "TableReader",
+    "TableStep",
     "Truth",
     "Vector",
     "Verdict",
+    "date_text",
     "finish",
     "hookimpl",
     "listing",

@@ -13,7 +13,7 @@ from ashwood.api.evidence import Estimate, EvidenceData
 from ashwood.api.options import NoOptions
 from ashwood.api.regression import Fit, RegressionData
 from ashwood.api.sampling import Samples, SamplingData
-from ashwood.api.tables import ImportSettings, Table, TableReader
+from ashwood.api.tables import ImportSettings, PackedFile, Table, TableReader
 
 API_VERSION = 1  # A plugin names the version that it was written for in its own ASHWOOD_API.
 
@@ -70,8 +70,9 @@ class Reader:
     id: str
     label: str
     suffixes: tuple[str, ...]
-    read: Callable[[Path, ImportSettings, TableReader], Table | ChainFile | None]
-    gives: Literal["table", "chain"] = "table"
+    read: Callable[[Path, ImportSettings, TableReader], Table | ChainFile | PackedFile | None]
+    gives: Literal["table", "chain", "file"] = "table"
+    needs_process: bool = False  # It holds the interpreter, so the window runs it apart. Every third party's is.
 
 
 @dataclass(frozen=True, eq=False)

@@ -1,9 +1,11 @@
 """The grammar of the command line. It imports nothing slow, so that help comes at once."""
 
 import argparse
+from functools import partial
 from typing import Any, NoReturn
 
 NAMES = "NAMES is a comma-separated list; * patterns and first:last ranges work."
+TABLE = "CSV or other text, a workbook, SPSS, Stata, SAS, R, FITS, VOTable, Parquet, PLINK .bed, .zip, or SESSION#TABLE"
 STATUS = (
     "Exit status: 0 for a result; 2 for bad input; 3 if a run did not converge or is not reliable; 1 for a failure."
 )
@@ -17,6 +19,26 @@ class Parser(argparse.ArgumentParser):
         self.exit(2, f"{self.prog}: {message}. See {self.prog} --help.\n")
 
 
+class _AddStep(argparse.Action):
+    """Steps of every kind go into one list, in the order given."""
+
+    def __call__(self, parser: Any, namespace: argparse.Namespace, text: Any, flag: str | None = None) -> None:
+        namespace.steps = [*namespace.steps, (self.option_strings[0].removeprefix("--"), text or "")]
+
+
+def _preparing(parser: Parser) -> None:
+    group = parser.add_argument_group("preparing the table (in the order given; each may be repeated)")
+    add = partial(group.add_argument, action=_AddStep, dest="steps", default=[])
+    add("--missing-code", metavar="[NAMES=]VALUE", help="a value that means missing, such as -999; none keeps all")
+    add("--date-order", choices=("day-first", "month-first", "year-first"), help="for dates such as 01/02/2026")
+    add("--transpose", nargs=0, help="turn rows into columns")
+    add("--stack", metavar="'[KEY, VALUE =] NAMES'", help="stack wide columns into long form")
+    add("--filter", metavar="EXPR", help="""keep the rows where this holds: 'age >= 18 and arm == "drug"'""")
+    add("--compute", metavar="'NAME = EXPR'", help="add or replace a column; a date counts in days")
+    add("--recode", metavar="'NAME: OLD=NEW, ...'", help="rename or merge categories; an empty NEW is missing")
+    add("--order", metavar="'NAME: FIRST, ...'", help="the order of categories; the first is the baseline")
+
+
 def _reading(parser: Parser) -> None:
     add = parser.add_argument_group("reading the table (worked out from the file unless given)").add_argument
     add("--separator", choices=("comma", "semicolon", "tab", "bar", "spaces"))
@@ -24,7 +46,11 @@ def _reading(parser: Parser) -> None:
     add("--encoding", help="such as utf-8, cp1252 or shift_jis")
     add("--header-row", metavar="N", help="the line that holds the names; 0 for none")
     add("--units-row", metavar="yes|no", help="whether the line below the names holds units")
-    add("--sheet", metavar="NAME", help="a workbook's sheet, or the group of an emcee file")
+    add(
+        "--sheet",
+        metavar="NAME",
+        help="a workbook's sheet, a table or file among several, or the group of an emcee file",
+    )
     add(
         "--number",
         metavar="NAME",
@@ -33,6 +59,20 @@ def _reading(parser: Parser) -> None:
         help="read this column as numbers, and its text as missing",
     )
     add("--text", metavar="NAME", action="append", default=[], help="read this column as categories")
+    add(
+        "--verbatim",
+        metavar="NAME",
+        action="append",
+        default=[],
+        help="the same, keeping letter case and NA as they are",
+    )
+    add(
+        "--date",
+        metavar="NAME",
+        action="append",
+        default=[],
+        help="read this column as dates, and other text as missing",
+    )
 
 
 def _running(parser: Parser) -> None:
@@ -59,7 +99,7 @@ def _running(parser: Parser) -> None:
 
 def _regression(parser: Parser) -> None:
     add = parser.add_argument
-    add("table", metavar="TABLE", help="CSV or other text, a workbook, Parquet, PLINK .bed, or SESSION#TABLE")
+    add("table", metavar="TABLE", help=TABLE)
     add("--predictors", metavar="NAMES", action="append", help="default: every numeric column with no other role")
     add("--covariates", metavar="NAMES", action="append", default=[], help="adjusted for, without shrinkage")
     add("--ignore", metavar="NAMES", action="append", default=[], help="columns that are not predictors")
@@ -156,8 +196,14 @@ def parser() -> tuple[Parser, set[str]]:
     )
     batch.add_argument("--responses", metavar="NAMES", action="append", required=True)
     for command, own in ((fit, _regression), (batch, _regression), (evidence, _evidence)):
-        for part in (own, _running, _reading):
+        for part in (own, _running, _reading, _preparing):
             part(command)
+    describe = commands.add_parser("describe", help="summarise each column of a table", epilog=NAMES)
+    describe.add_argument("table", metavar="TABLE", help=TABLE)
+    describe.add_argument("--columns", metavar="NAMES", action="append", default=[], help="default: all")
+    describe.add_argument("--by", metavar="NAME", default="", help="for each group of this column")
+    _reading(describe)
+    _preparing(describe)
     show = commands.add_parser("show", help="print the runs of a session")
     show.add_argument("session", metavar="SESSION")
     show.add_argument("--again", metavar="RUN", help="repeat the run with this id or name, and say whether it agrees")
@@ -178,6 +224,6 @@ def parser() -> tuple[Parser, set[str]]:
     plugins = commands.add_parser("plugins", help="list plugins, write a new one, or check them")
     plugins.add_argument("action", nargs="?", choices=("new", "check"))
     plugins.add_argument("name", metavar="NAME", nargs="?", help="the new plugin, or one plugin or method to check")
-    for command in (show, share, plugins):
+    for command in (describe, show, share, plugins):
         command.add_argument("--json", action="store_true", help="print one JSON object")
     return top, set(commands.choices)

@@ -51,13 +51,19 @@ def _together(work: Batch) -> list[Run]:
     return runs
 
 
-def _with_prediction(run: Run, table: Table) -> Run:
-    from ashwood.engine.regression.prediction import predict
+def _with_predictions(registry: Registry, runs: list[Run], arguments: Namespace) -> list[Run]:
+    from ashwood.engine.regression.new_rows import predict_table, settings_to_predict
 
-    problem, result = run.problem, run.result_if(RegressionResult)
-    if result and isinstance(problem, RegressionProblem):
-        return run.with_prediction(predict(result, problem.roles, table))
-    return run
+    tables, done = dict[str, Table | None](), []
+    for run in runs:
+        if (result := run.result_if(RegressionResult)) and isinstance(run.problem, RegressionProblem):
+            settings = settings_to_predict(result, requests.second_settings(arguments))
+            if (key := repr(settings)) not in tables:
+                tables[key] = places.open_data(registry, arguments.predict, settings, to_predict=True).table
+            if table := tables[key]:
+                run = run.with_prediction(predict_table(result, run.problem.roles, table))
+        done.append(run)
+    return done
 
 
 def _run(registry: Registry, parts: list[requests.Part], arguments: Namespace, together: bool) -> int:
@@ -65,17 +71,16 @@ def _run(registry: Registry, parts: list[requests.Part], arguments: Namespace, t
         from ashwood.sessions import writing
 
         writing.check_target(Path(arguments.save))
-    new = getattr(arguments, "predict", None) and places.open_data(
-        registry, arguments.predict, requests.second_settings(arguments), lenient=True, to_predict=True
-    )
+    if new_rows := getattr(arguments, "predict", None):  # One that cannot be read is refused before the fit.
+        places.open_data(registry, new_rows, requests.second_settings(arguments), to_predict=True)
     session, batches, executor = Session(), [], requests.executor(arguments)
     for data, asked in parts:
         own = session_of([data] if data else [], [])
         if together:
             batches.append(Batch(registry, own, asked, executor))
         runs = _together(batches[-1]) if together else _in_turn(registry, own, asked, executor)
-        if new and new.table:
-            runs = [_with_prediction(run, new.table) for run in runs]
+        if new_rows:
+            runs = _with_predictions(registry, runs, arguments)
         if data and isinstance(problem := runs[0].problem, RegressionProblem) and not together:
             data = replace(data, roles=problem.roles)
         session = merged(session, session_of([data] if data else [], runs))
@@ -108,6 +113,19 @@ def batch(arguments: Namespace) -> int:
 def evidence(arguments: Namespace) -> int:
     parts = requests.evidence_requests(registry := Registry(), arguments)
     return _run(registry, parts, arguments, arguments.repeat > 1 or bool(arguments.prior_widths or arguments.scheduler))
+
+
+def describe(arguments: Namespace) -> int:
+    from ashwood.views.data.descriptives import as_text, described, descriptives_record
+
+    table = requests.prepared_data(Registry(), arguments.table, arguments).table
+    assert table
+    found = described(table, requests.names(table, arguments.columns), arguments.by)
+    if arguments.json:
+        print_json(descriptives_record(found))
+    else:
+        print(printable(as_text(found)))
+    return 0
 
 
 def _without_chain(run: Run) -> Run:

@@ -6,7 +6,7 @@ from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
-from ashwood.api import ImportSettings, InputError, Table
+from ashwood.api import ImportSettings, InputError, Table, TableStep
 from ashwood.engine.execution.executors import Executor
 from ashwood.engine.inputs import files, places
 from ashwood.engine.registry.plugins import Registry
@@ -30,13 +30,38 @@ def _given(arguments: Namespace, names: tuple[str, ...]) -> dict[str, Any]:
 
 
 def import_settings(arguments: Namespace) -> ImportSettings:
-    types = dict.fromkeys(arguments.number, "number") | dict.fromkeys(arguments.text, "text")
+    types = {name: kind for kind in ("number", "date", "text", "verbatim") for name in getattr(arguments, kind)}
     return with_changes(ImportSettings(), _given(arguments, IMPORT_FLAGS) | {"types": types})
 
 
 def second_settings(arguments: Namespace) -> ImportSettings:
     """For a table to join or predict, which may be laid out differently and lack some of the typed columns."""
     return replace(import_settings(arguments), separator=None, header_row=None, units_row=None, sheet=None)
+
+
+def steps(arguments: Namespace) -> list[TableStep]:
+    return [TableStep(kind, text) for kind, text in arguments.steps]
+
+
+def prepared_data(registry: Registry, place: str, arguments: Namespace) -> DataSet:
+    settings = import_settings(arguments)
+    return places.prepared(places.open_data(registry, place, settings), settings, steps(arguments))
+
+
+def _joined_data(registry: Registry, arguments: Namespace) -> DataSet:
+    """The first table is transposed before the join. The steps after that may use the columns of both."""
+    from ashwood.tables.joining import join_tables
+
+    settings, asked = import_settings(arguments), steps(arguments)
+    early = [step for step in asked if step.kind == "transpose"]
+    data = places.prepared(places.open_data(registry, arguments.table, settings), ImportSettings(), early)
+    assert data.table
+    other = places.open_data(registry, arguments.join, settings if data.table.genome else second_settings(arguments))
+    assert other.table
+    joined = DataSet(
+        new_id(), f"{data.name} + {other.name}", join_tables(data.table, other.table, arguments.id or None)
+    )
+    return places.prepared(joined, settings, [step for step in asked if step not in early])
 
 
 def executor(arguments: Namespace) -> Executor:
@@ -66,20 +91,9 @@ def _requests(registry: Registry, problem: Problem, ids: str, arguments: Namespa
 
 
 def regression_requests(registry: Registry, arguments: Namespace, response: str) -> tuple[DataSet, list[Request]]:
-    settings = import_settings(arguments)
-    data = places.open_data(registry, arguments.table, settings, lenient=bool(arguments.join))
+    data = _joined_data(registry, arguments) if arguments.join else prepared_data(registry, arguments.table, arguments)
     table = data.table
     assert table
-    if arguments.join:
-        from ashwood.tables.joining import join_tables
-
-        other = places.open_data(
-            registry, arguments.join, settings if table.genome else second_settings(arguments), lenient=True
-        )
-        assert other.table
-        table = join_tables(table, other.table, arguments.id or None)
-        select_columns(table, settings.types)
-        data = DataSet(new_id(), f"{data.name} + {other.name}", table)
     roles = Roles(
         response,
         None if arguments.predictors is None else names(table, arguments.predictors),
@@ -114,7 +128,7 @@ def _unescaped(text: str) -> str:
 
 def evidence_requests(registry: Registry, arguments: Namespace) -> list[Part]:
     from ashwood.models.binding import bind
-    from ashwood.tables.text_source import read_text
+    from ashwood.tables.text.source import read_text
 
     changes = _given(arguments, (*READING_FLAGS, "parameters")) | (
         {"chain": arguments.chain_column} if arguments.chain_column else {}
@@ -127,7 +141,8 @@ def evidence_requests(registry: Registry, arguments: Namespace) -> list[Part]:
     if arguments.chain:
         groups = files.grouped(map(Path, arguments.chain))
         chains = [
-            places.open_draws(registry, list(map(str, paths)), import_settings(arguments), changes) for paths in groups
+            places.open_draws(registry, list(map(str, paths)), import_settings(arguments), changes, steps(arguments))
+            for paths in groups
         ]
         return [
             (data, _repeated(registry, arguments, [ChainProblem(data.id, data.reading)]))
@@ -138,7 +153,9 @@ def evidence_requests(registry: Registry, arguments: Namespace) -> list[Part]:
         raise InputError(
             f"--{next(iter(changes)).replace('_', '-')} goes with --chain. For a model's own chain, use --set."
         )
-    data = places.open_data(registry, arguments.data, import_settings(arguments)) if arguments.data else None
+    if arguments.steps and not arguments.data:
+        raise InputError(f"--{arguments.steps[0][0]} needs a table (--data).")
+    data = prepared_data(registry, arguments.data, arguments) if arguments.data else None
     paths = [Path(name) for name in dict.fromkeys(arguments.models)]
     stems = [path.stem for path in paths]
     texts = [

@@ -6,13 +6,13 @@ from dataclasses import fields, replace
 from pathlib import Path
 from typing import Any
 
-from ashwood.api import ChainReading, ImportSettings, InputError, Table, Truth
+from ashwood.api import ChainReading, ImportSettings, InputError, Table, TableStep, Truth
 from ashwood.engine.inputs import places
 from ashwood.engine.registry.plugins import Registry
 from ashwood.engine.running.jobs import make_job
 from ashwood.engine.running.running_job import run_job
-from ashwood.library.results import OpenedSession, Result, predicted
-from ashwood.library.tables import as_table, beside
+from ashwood.library.results import Descriptives, OpenedSession, Result, predicted
+from ashwood.library.tables import as_table, beside, steps_from, with_answers
 from ashwood.records.catalogue import new_id
 from ashwood.records.merging import session_of
 from ashwood.records.options import with_changes
@@ -20,10 +20,13 @@ from ashwood.records.problems import ChainProblem, ModelProblem, ModelText, Regr
 from ashwood.records.requests import Request
 from ashwood.records.session import DataSet
 from ashwood.tables.names import select_columns
+from ashwood.views.data.descriptives import described
 from ashwood.views.summary import summarise
 from ashwood.wording import sentence
 
 type Place = str | os.PathLike[str]
+type Texts = str | Sequence[str]
+type Code = float | str
 
 
 def _finished(
@@ -47,11 +50,41 @@ def _finished(
     return Result(run)
 
 
-def read_table(path: Place, **settings: Any) -> Table:
-    """Read a file as the window does. The settings are those of `ashwood.api.ImportSettings`."""
-    table = places.open_data(Registry(), os.fspath(path), with_changes(ImportSettings(), settings)).table
+def read_table(
+    path: Any,
+    *,
+    missing_code: Code | Sequence[Code] = (),
+    date_order: str | None = None,
+    transpose: bool = False,
+    stack: Texts = (),
+    recode: Texts = (),
+    compute: Texts = (),
+    filter: Texts = (),
+    order: Texts = (),
+    steps: Sequence[tuple[str, str]] = (),
+    **settings: Any,
+) -> Table:
+    """Read a file as the window does, or take a DataFrame. The settings are those of `ashwood.api.ImportSettings`.
+
+    It is prepared in the order of these keywords. For another order, give `steps` as pairs such as ("filter", "x > 0").
+    """
+    chosen = with_changes(ImportSettings(), settings)
+    if isinstance(path, str | os.PathLike):
+        data = places.open_data(Registry(), os.fspath(path), chosen)
+    else:
+        names_in_index = transpose and hasattr(path, "reset_index") and path.index.dtype.kind not in "iu"
+        data = DataSet(new_id(), "table", as_table(path.reset_index() if names_in_index else path, settings=chosen))
+    asked = steps_from(missing_code=missing_code, date_order=date_order, transpose=transpose, stack=stack)
+    asked += steps_from(recode=recode, compute=compute, filter=filter, order=order)
+    table = places.prepared(data, chosen, [*asked, *(TableStep(kind, str(text)) for kind, text in steps)]).table
     assert table
     return table
+
+
+def describe(data: Any, columns: Texts = (), *, by: str = "", **how: Any) -> Descriptives:
+    """Summarise each column, perhaps for each group. Further keywords are those of `read_table`."""
+    table = read_table(data, **how)
+    return Descriptives(described(table, select_columns(table, columns), by))
 
 
 def fit(
@@ -66,6 +99,8 @@ def fit(
     id: str = "",
     ignored: str | Sequence[str] = (),
     missing: str = "mean",
+    missing_code: Code | Sequence[Code] = (),
+    date_order: str | None = None,
     intercept: bool = True,
     standardize: bool = True,
     cv: int = 0,
@@ -95,6 +130,7 @@ def fit(
             table, named[role] = beside(table, value, stem, X)
         if role != "covariates" and len(named[role]) > 1:
             raise InputError(f"The {role} must be one column, not {len(named[role])}.")
+    table = with_answers(table, missing_code, date_order)
     if predictors is None and given.levels and not isinstance(y, str):  # X was given as the predictors, text and all.
         predictors = [name for name in given.names if name not in given.labels]
     roles = Roles(
@@ -123,6 +159,8 @@ def evidence(
     name: str = "model",
     seed: int = 0,
     prior_width: float = 1.0,
+    missing_code: Code | Sequence[Code] = (),
+    date_order: str | None = None,
     earlier: Result | None = None,
     save: Place | None = None,
     options: Mapping[str, Any] | None = None,
@@ -131,7 +169,7 @@ def evidence(
     """ln Z of a model. With `earlier`, a result for the same model, data and seed, its chain is used or extended."""
     from ashwood.records.digests import table_digest
 
-    table = None if data is None else as_table(data)
+    table = None if data is None else with_answers(as_table(data), missing_code, date_order)
     stored = DataSet(table_digest(table)[:16], "table", table) if table else None
     model = ModelText(new_id(), name, model_text, stored.id if stored else "")
     request = Request(ModelProblem(model, prior_width), estimator, {**(options or {}), **more_options}, seed)
@@ -171,7 +209,7 @@ def compare(*results: Result, prior_odds: Sequence[float] | None = None) -> list
 
 def open_session(path: Place) -> OpenedSession:
     from ashwood.sessions.reading import load_session
-    from ashwood.tables.building import to_frame
+    from ashwood.tables.frames import to_frame
 
     session = load_session(Path(path))
     runs = list(session.runs.values())

@@ -7,19 +7,20 @@ from typing import Any
 
 import numpy as np
 
-from ashwood.api import ImportSettings, InputError, Table
+from ashwood.api import ImportSettings, InputError, Table, TableStep
 from ashwood.engine.inputs.places import open_data
 from ashwood.engine.registry.plugins import Registry
-from ashwood.tables.names import row_numbers
+from ashwood.tables.columns import infinite_faults
+from ashwood.tables.editing import only_columns, side_by_side
 from ashwood.tables.reader import HostTableReader
 
 
-def as_table(data: Any, stem: str = "x", single: bool = False) -> Table:
+def as_table(data: Any, stem: str = "x", single: bool = False, settings: ImportSettings = ImportSettings()) -> Table:
     """The columns of an array are named x1, x2 and so on, or just by the stem if there is a `single` one."""
     if isinstance(data, Table):
         return data
     if isinstance(data, str | os.PathLike):
-        table = open_data(Registry(), os.fspath(data), ImportSettings(), to_predict=True).table
+        table = open_data(Registry(), os.fspath(data), settings, to_predict=True).table
         assert table
         return table
     if hasattr(data, "to_frame"):
@@ -50,17 +51,14 @@ def as_table(data: Any, stem: str = "x", single: bool = False) -> Table:
         frame = data.to_pandas() if hasattr(data, "to_pandas") else pd.DataFrame(data)
     except ValueError as error:
         raise InputError(f"The columns do not make a table: {error}.") from error
-    return HostTableReader().frame(frame.infer_objects(), ImportSettings())
+    return HostTableReader().frame(frame.infer_objects(), settings)
 
 
 def _of_numbers(names: tuple[str, ...], array: Any) -> Table:
     """Floats and genotype bytes are not copied."""
     block = array if array.dtype == np.int8 else array.astype(np.float64, copy=False)
-    with np.errstate(all="ignore"):
-        suspects = np.flatnonzero(~np.isfinite(np.ones(len(block)) @ block)) if block.dtype == np.float64 else ()
-    infinite = {names[j]: rows for j in suspects if len(rows := np.flatnonzero(np.isinf(block[:, j])))}
-    faults = {name: f"{name} has an infinite value in {row_numbers(rows)}." for name, rows in infinite.items()}
-    return Table(names, (block,), np.arange(len(names)), faults=faults)
+    table = Table(names, (block,), np.arange(len(names)))
+    return replace(table, faults=infinite_faults(table))
 
 
 def beside(table: Table, data: Any, stem: str, like: Any) -> tuple[Table, tuple[str, ...]]:
@@ -80,14 +78,23 @@ def beside(table: Table, data: Any, stem: str, like: Any) -> tuple[Table, tuple[
         # The same column, as in fit(frame, frame["y"]), takes its new role and is not a predictor as well.
         same = name in table.positions and np.array_equal(table.numbers(name), extra.numbers(name), equal_nan=True)
         renamed[name] = name if same or name not in table.positions else f"{name} ({stem})"
-    new = [name for name in extra.names if renamed[name] not in table.positions]
-    offset = sum(block.shape[1] for block in table.blocks)
-    joined = replace(
-        table,
-        names=(*table.names, *(renamed[name] for name in new)),
-        blocks=(*table.blocks, *extra.blocks),
-        order=np.r_[table.order, offset + extra.order[[extra.positions[name] for name in new]]],
-        levels=table.levels | {renamed[name]: levels for name, levels in extra.levels.items()},
-        faults=table.faults | {renamed[name]: fault for name, fault in extra.faults.items()},
-    )
-    return joined, tuple(renamed.values())
+    new = {name: own for name, own in renamed.items() if own not in table.positions}
+    return side_by_side(table, only_columns(extra, new)) if new else table, tuple(renamed.values())
+
+
+def steps_from(**given: Any) -> list[TableStep]:
+    """From keywords that are named as the steps are. Each is one text or number, or a list of them."""
+    steps = []
+    for keyword, value in given.items():
+        for item in value if isinstance(value, list | tuple) else [value]:
+            if item is not None and item is not False:
+                steps.append(TableStep(keyword.replace("_", "-"), "" if item is True else str(item)))
+    return steps
+
+
+def with_answers(table: Table, missing_code: Any, date_order: str | None) -> Table:
+    if not (steps := steps_from(missing_code=missing_code, date_order=date_order)):
+        return table
+    from ashwood.preparation.steps import with_steps
+
+    return with_steps(table, steps)

@@ -12,6 +12,7 @@ from ashwood.models.program import Line, Program, Term
 from ashwood.models.syntax import ModelError, Node, Place, Statement
 from ashwood.tables.names import row_numbers
 from ashwood.tables.notes import notices_of
+from ashwood.tables.values import refuse_doubts
 
 MOST_PARAMETERS = 500
 LONGEST_VECTOR = 10_000
@@ -58,6 +59,10 @@ class _Binder:
     def _bind(self, node: Node) -> Term | Array:
         if node.kind == "number":
             return np.array([[float(node.text)]])
+        if node.kind == "text":
+            raise ModelError(
+                node.place, "A model holds no text. Put a column's name between backticks, or compute a column first."
+            )
         if self._table and (column := self._column(node)):
             if column in self._table.levels:
                 raise ModelError(
@@ -124,7 +129,11 @@ class _Binder:
     def _require(self, holds: Array, place: Place, rule: str) -> None:
         if not np.all(holds):
             by_row = np.size(holds) == len(self._rows) > 1
-            where = f" See {row_numbers(self._rows[~np.ravel(holds)])}." if by_row else ""
+            where = (
+                f" See {row_numbers(self._table.in_source(self._rows[~np.ravel(holds)]))}."
+                if by_row and self._table
+                else ""
+            )
             raise ModelError(place, f"{rule}.{where}")
 
     def _arguments(self, call: Node) -> list[Term | Array]:
@@ -217,9 +226,8 @@ def _usable_rows(plan: Outline, table: Table | None) -> tuple[Indices, tuple[Not
     if table is None or not plan.columns:
         return np.arange(0), ()
     gaps = {}
+    refuse_doubts(table, list(plan.columns.values()))
     for column in dict.fromkeys(plan.columns.values()):
-        if column in table.faults:
-            raise InputError(table.faults[column])
         if column not in _error_columns(plan) and (missing := np.isnan(table.numbers(column))).any():
             gaps[column] = missing
     dropped = np.any([np.zeros(table.rows, bool), *gaps.values()], axis=0)
@@ -227,7 +235,7 @@ def _usable_rows(plan: Outline, table: Table | None) -> tuple[Indices, tuple[Not
         raise InputError(f"No row has a value in all of {listing(list(gaps))}.")
     notices, left_out = notices_of(table), np.flatnonzero(dropped)
     if gaps:
-        facts = {"rows": row_numbers(left_out), "columns": listing(list(gaps))}
+        facts = {"rows": row_numbers(table.in_source(left_out)), "columns": listing(list(gaps))}
         notices.append(Notice("missing_in_model", {**facts, "count": len(left_out)}))
     return np.flatnonzero(~dropped), tuple(notices)
 

@@ -59,6 +59,16 @@ def _where(ops: Backend, condition: Array, yes: Array, no: Array) -> Array:
     return ops.xp.where(condition != condition, np.nan, ops.xp.where(condition != 0, yes, no))
 
 
+def _logic(decisive: bool) -> Function:
+    """`or` is decided by one true side, and `and` by one false side, even if the other is missing."""
+
+    def apply(ops: Backend, a: Array, b: Array) -> Array:
+        decided = ((a > 0) | (a < 0) | (b > 0) | (b < 0)) if decisive else ((a == 0) | (b == 0))
+        return ops.xp.where(~decided & ((a != a) | (b != b)), np.nan, (decided if decisive else ~decided) * 1.0)
+
+    return Function(apply)
+
+
 TRIGONOMETRIC = ("sin", "cos", "tan", "sinh", "cosh", "tanh")
 
 # By name and number of arguments.
@@ -82,6 +92,9 @@ FUNCTIONS: dict[tuple[str, int], Function] = {
     ("/", 2): _named("divide"),
     ("^", 2): Function(_power),
     ("**", 2): Function(_power),
+    ("and", 2): _logic(False),
+    ("or", 2): _logic(True),
+    ("not", 1): Function(lambda ops, x: ops.xp.where(x != x, np.nan, (x == 0) * 1.0)),
     ("<", 2): _comparison("less"),
     (">", 2): _comparison("greater"),
     ("<=", 2): _comparison("less_equal"),

@@ -21,7 +21,7 @@ def predictive(model: CompiledModel, table: Table | None, points: Matrix) -> Pre
         centres, spreads = (np.broadcast_to(part, shape) for part in step.distribution.centre_and_spread())
     others = [name for name in program.columns if name != step.line.name and name not in table.levels]
     others = [name for name in others if not np.array_equal(table.numbers(name)[rows], spreads[0])]
-    x = table.numbers(others[0])[rows] if others else (rows + 1).astype(np.float64)
+    x = table.numbers(others[0])[rows] if others else (table.in_source(rows) + 1).astype(np.float64)
     shown = np.argsort(x, kind="stable")[:: len(x) // MOST_ROWS + 1]
     defined = np.isfinite(centres).all(axis=1)
     if not defined.any():

@@ -17,12 +17,15 @@ TOKEN = re.compile(
       | (?P<number>(?:[0-9]+\.?[0-9]*|\.[0-9]+)(?:[eE][-+]?[0-9]+)?)
       | (?P<name>[^\W\d]\w*)
       | (?P<quoted>`[^`\n]+`)
-      | (?P<symbol>\*\*|\+=|<=|>=|==|!=|[-+*/^~=<>()\[\],:])""",
+      | (?P<text>"[^"\n]*"|'[^'\n]*')
+      | (?P<symbol>\*\*|\+=|<=|>=|==|!=|&&?|\|\|?|[-+*/^~=<>()\[\],:!])""",
     re.VERBOSE,
 )
-TYPOGRAPHY = str.maketrans("−–×·∼˜", "--**~~")  # As pasted from a paper.
-BINDING = {"<": 1, ">": 1, "<=": 1, ">=": 1, "==": 1, "!=": 1, "+": 2, "-": 2, "*": 3, "/": 3, "^": 5, "**": 5}
-SIGN_BINDING = 4
+TYPOGRAPHY = str.maketrans("−–×·∼˜“”‘’", "--**~~\"\"''")  # As pasted from a paper.
+NOT_BINDING, COMPARISON_BINDING, SIGN_BINDING = 3, 4, 7
+BINDING = {"or": 1, "and": 2, "+": 5, "-": 5, "*": 6, "/": 6, "^": 8, "**": 8}
+BINDING |= dict.fromkeys(("<", ">", "<=", ">=", "==", "!="), COMPARISON_BINDING)
+IN_WORDS = {"&": "and", "&&": "and", "|": "or", "||": "or"}  # As R and pandas write them.
 
 
 class Place(NamedTuple):
@@ -49,7 +52,7 @@ class Token(NamedTuple):
 class Node:
     """An expression. An index has two children; a slice has three, of which the last two may be blank."""
 
-    kind: Literal["number", "name", "quoted", "operator", "call", "index", "slice", "blank"]
+    kind: Literal["number", "name", "quoted", "text", "operator", "call", "index", "slice", "blank"]
     text: str
     place: Place
     children: tuple[Node, ...] = ()
@@ -81,10 +84,10 @@ def _tokens(text: str) -> Iterator[Token]:
         open_brackets += (word in ("(", "[")) - (word in (")", "]"))
         if kind == "newline":
             line, line_start = line + 1, position
-        if kind == "quoted":
+        if kind in ("quoted", "text"):
             yield Token(kind, text[match.start() + 1 : position - 1], place)
         elif kind != "space" and not (kind == "newline" and open_brackets > 0):
-            yield Token(kind, word, place)
+            yield Token(kind, IN_WORDS.get(word, word), place)
     yield Token("end", "", Place(line, position - line_start + 1))
 
 
@@ -102,6 +105,16 @@ class _Parser:
 
     def _sees(self, *symbols: str) -> bool:
         return self._next.kind == "symbol" and self._next.text in symbols
+
+    def _binding(self) -> int:
+        """Of the operator that comes next. Only here are `and` and `or` special, so they remain free as names."""
+        return BINDING.get(self._next.text, 0) if self._next.kind in ("symbol", "name") else 0
+
+    def _sees_not(self) -> bool:
+        if self._next.kind != "name" or self._next.text != "not":
+            return self._sees("!")
+        following = self._tokens[self._at + 1]
+        return following.kind in ("name", "quoted", "number") or following.text == "("
 
     def _unexpected(self, wanted: str) -> ModelError:
         found = {"newline": "the end of the line", "end": "the end of the text"}.get(self._next.kind)
@@ -150,27 +163,37 @@ class _Parser:
             if self._next.kind not in ("newline", "end"):
                 raise self._unexpected("an operator such as '*', or the end of the line")
 
+    def whole_expression(self) -> Node:
+        node = self._expression()
+        if self._sees("="):
+            raise ModelError(self._next.place, "Write == to compare.")
+        if self._next.kind != "end":
+            raise self._unexpected("an operator such as '*', or the end")
+        return node
+
     def _expression(self, above: int = 0) -> Node:
         self._nesting += 1
         if self._nesting > MOST_NESTING:
             raise ModelError(self._next.place, f"Expressions may nest {MOST_NESTING} deep at most.")
         if self._sees("-", "+"):
             left = self._node("operator", self._take(), self._expression(SIGN_BINDING))
+        elif self._sees_not():
+            left = self._node("operator", self._take()._replace(text="not"), self._expression(NOT_BINDING))
         else:
             left = self._indexed(self._atom())
         compared = False
-        while self._sees(*BINDING) and (binding := BINDING[self._next.text]) > above:
-            if binding == 1 and compared:
-                raise ModelError(self._next.place, "Write a < x < b as (a < x)*(x < b).")
-            compared = binding == 1
+        while (binding := self._binding()) > above:
+            if binding == COMPARISON_BINDING and compared:
+                raise ModelError(self._next.place, "Write a < x < b as a < x and x < b.")
+            compared = binding == COMPARISON_BINDING
             left = self._node("operator", self._take(), left, self._expression(min(binding, SIGN_BINDING)))
         self._nesting -= 1
         return left
 
     def _atom(self) -> Node:
-        if self._next.kind == "number":
+        if self._next.kind in ("number", "text"):
             token = self._take()
-            return Node("number", token.text, token.place)
+            return Node("number" if token.kind == "number" else "text", token.text, token.place)
         if self._sees("("):
             opening, inner = self._take(), self._expression()
             self._close(opening)
@@ -207,10 +230,18 @@ class _Parser:
         return base
 
 
-def parse(text: str) -> list[Statement]:
+def _parser(text: str) -> _Parser:
     if len(text) > MOST_CHARACTERS:
         raise InputError(f"The model has {len(text):,} characters; the limit is {MOST_CHARACTERS:,}.")
-    return list(_Parser(text.replace("\r\n", "\n").replace("\r", "\n")).statements())
+    return _Parser(text.replace("\r\n", "\n").replace("\r", "\n"))
+
+
+def parse(text: str) -> list[Statement]:
+    return list(_parser(text).statements())
+
+
+def parse_expression(text: str) -> Node:
+    return _parser(text.rstrip()).whole_expression()
 
 
 def quoted(name: str) -> str:

@@ -1,5 +1,6 @@
 """Model text by point and click. Priors start at the scale of the data, for the user to edit."""
 
+import math
 import re
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
@@ -10,6 +11,7 @@ import numpy as np
 from ashwood.api import InputError, Table, Vector
 from ashwood.models.functions import CONSTANTS
 from ashwood.models.syntax import parse, quoted
+from ashwood.tables.codes import refuse_codes
 from ashwood.tables.names import column, find_column
 
 Noise = Literal["unknown", "column", "constant"]
@@ -57,14 +59,26 @@ def guess_columns(names: Sequence[str], y: str, errors: str) -> tuple[str, str, 
 def _numbers(table: Table, name: str) -> Vector:
     if (name := column(table, name)) in table.levels or name in table.faults:
         raise InputError(table.faults.get(name, f"{name} holds text, and a template needs numbers."))
+    refuse_codes(table, [name])
     values = table.numbers(name)
     if not len(values := values[~np.isnan(values)]) or not np.ptp(values):
         raise InputError(f"{name} does not vary.")
     return values
 
 
+def _place(value: float, scale: float, least_digits: int) -> str:
+    """To a thousandth of the scale, though the value be a Julian date."""
+    needed = math.ceil(math.log10(abs(value) / scale)) + 3 if value else 0
+    return f"{value:.{min(max(needed, least_digits), 17)}g}"
+
+
+def range_of(values: Vector) -> tuple[str, str]:
+    span = float(np.ptp(values)) or 1.0
+    return _place(values.min(), span, 8), _place(values.max(), span, 8)
+
+
 def _normal(mean: float, sd: float) -> str:
-    return f"Normal({mean:.4g}, {sd:.2g})"
+    return f"Normal({_place(mean, sd, 4)}, {sd:.2g})"
 
 
 def draft(table: Table, choices: Choices) -> Draft:
@@ -100,7 +114,9 @@ def draft(table: Table, choices: Choices) -> Draft:
         if shape == "polynomials":
             # About the middle of the data, where the coefficients are least entangled.
             middle = (x.min() + x.max()) / 2
-            base = name if abs(middle) < span / 4 else f"({name} {'+-'[int(middle > 0)]} {abs(middle):.6g})"
+            base = (
+                name if abs(middle) < span / 4 else f"({name} {'+-'[int(middle > 0)]} {_place(abs(middle), span, 6)})"
+            )
             terms = [parameter("a0", _normal(level, 3 * spread))]
             for power in range(1, choices.degree + 1):
                 coefficient = parameter(f"a{power}", _normal(0, 3 * spread / (span / 2) ** power))
@@ -121,7 +137,7 @@ def draft(table: Table, choices: Choices) -> Draft:
             )
             if shape == "peak":
                 centre, width = (
-                    parameter("centre", f"Uniform({x.min():.8g}, {x.max():.8g})"),
+                    parameter("centre", f"Uniform({', '.join(range_of(x))})"),
                     parameter("width", f"LogUniform({gap / 2:.2g}, {span / 2:.2g})"),
                 )
                 wave = f"exp(-0.5*(({name} - {centre})/{width})^2)"

@@ -15,6 +15,8 @@ def table_digest(table: Table) -> str:
         digest = hashlib.sha256(
             repr((table.names, table.levels, table.labels, table.faults)).encode() + table.order.tobytes()
         )
+        if table.steps or table.dates:
+            digest.update(repr((table.steps, table.dates)).encode())
         for block in table.blocks:
             width = max(2**22 // len(block), 1)
             for start in range(0, block.shape[1], width):

@@ -1,15 +1,59 @@
 """Results, in the user's units. NaN marks a value that does not exist."""
 
+from collections.abc import Container
 from dataclasses import dataclass, field
 from functools import cached_property
-from typing import Any, ClassVar
+from typing import Any, ClassVar, Self
 
 import numpy as np
 from numpy.typing import NDArray
 
-from ashwood.api import Covariance, Curve, Diagnostic, Indices, Matrix, Notice, Vector, Verdict
+from ashwood.api import (
+    Covariance,
+    Curve,
+    DateKind,
+    Diagnostic,
+    Indices,
+    Matrix,
+    Notice,
+    Table,
+    TableStep,
+    Vector,
+    Verdict,
+)
 
 POOLED = "(hidden)"  # In a copy without the data, this category stands for those that are hidden.
+HIDDEN_STEP = "hidden"  # And this kind of step for one that would quote the data. Its text is the column that it made.
+
+
+@dataclass(frozen=True, eq=False)
+class TableFacts:
+    """What a fit remembers of its table, to prepare new rows and to label its results."""
+
+    steps: tuple[TableStep, ...] = ()
+    date_order: str = ""
+    dates: dict[str, DateKind] = field(default_factory=dict)
+    truths: tuple[str, ...] = ()  # The columns of yes and no.
+    units: dict[str, str] = field(default_factory=dict)
+    descriptions: dict[str, str] = field(default_factory=dict)
+
+    @classmethod
+    def of(cls, table: Table, used: Container[str]) -> Self:
+        def own[Fact](facts: dict[str, Fact]) -> dict[str, Fact]:
+            return {name: fact for name, fact in facts.items() if name in used}
+
+        truths = tuple(table.truth_words)
+        return cls(table.steps, table.date_order, own(table.dates), truths, own(table.units), own(table.descriptions))
+
+    def about(self, terms: Terms) -> tuple[dict[str, str], dict[str, str]]:
+        """The units and the labels of those terms that have any."""
+        units = {name: unit for name, unit in self.units.items() if name not in terms.levels}
+        labels = {
+            term: label
+            for name, label in self.descriptions.items()
+            for term in ([f"{name}={level}" for level in terms.levels[name]] if name in terms.levels else [name])
+        }
+        return units | dict.fromkeys(self.dates, "day"), labels
 
 
 @dataclass(frozen=True, eq=False)
@@ -126,6 +170,7 @@ class RegressionResult:
     observed: Observed | None
     cross_validation: CrossValidation | None = None
     prediction: Prediction | None = None
+    table: TableFacts = field(default_factory=TableFacts)
 
     @property
     def names(self) -> tuple[str, ...]:

@@ -7,7 +7,7 @@ from typing import Any, Literal
 from numpy.typing import NDArray
 
 from ashwood.api import ChainReading, Curve, Genome, Indices, Matrix, Notice, Table, Truth, Vector, Verdict
-from ashwood.records.catalogue import Catalogue, Entry, new_revision
+from ashwood.records.catalogue import Catalogue, Entry, new_id, new_revision
 from ashwood.records.problems import ModelText, Problem, Question, Roles, model_of, prior_width_of
 from ashwood.records.requests import Request
 from ashwood.records.results import EvidenceResult, Prediction, RegressionResult, Result
@@ -101,6 +101,15 @@ class Run:
         earlier = self.prediction.warnings if self.prediction else ()
         warnings = (*(warning for warning in self.warnings if warning not in earlier), *prediction.warnings)
         return replace(self, result=replace(self.result, prediction=prediction), warnings=warnings)
+
+
+def with_table(data: DataSet, table: Table) -> DataSet:
+    """Other values always get another id, since a second writer of the file may have runs on the old ones."""
+    if table is data.table:
+        return data
+    has_same_rows = data.table and table.rows == data.table.rows
+    truth = data.truth and (data.truth if has_same_rows else replace(data.truth, mean=None))
+    return replace(data, id=new_id(), table=table, truth=truth and replace(truth, ln_z={}))
 
 
 def with_name(item: DataSet | ModelText | Run, name: str) -> DataSet | ModelText | Run:

@@ -46,6 +46,13 @@ def check_table(table: Table) -> None:
     require({table.names[index] for index in np.flatnonzero(is_text)} == set(table.levels), "a table's text columns")
     for name, levels in table.levels.items():
         require(table.stored(name).max(initial=-1) < len(levels), "a table's categories")
+    require(table.positions.keys() - table.levels.keys() >= {*table.dates, *table.truth_words}, "a table's kinds")
+    require(table.levels.keys() >= set(table.undecided_dates), "a table's kinds")
+    if table.source_rows is not None:
+        _require_places("a table's rows", table.source_rows, (table.rows,), table.source_length)
+    if table.source:
+        require(table.source.source is None, "a table's steps")
+        check_table(table.source)
 
 
 def _check_curves(curves: dict[str, Curve]) -> None:

@@ -4,6 +4,7 @@ from collections.abc import Callable, Container, Iterable
 from dataclasses import replace
 from pathlib import Path
 
+from ashwood.api import TableStep
 from ashwood.records.catalogue import free_name
 from ashwood.records.merging import merged
 from ashwood.records.options import as_text
@@ -27,6 +28,8 @@ class Workspace:
         self.target, self.saved = target, session if saved else Session()
         # The files or pasted cells that tables came from. They are never saved.
         self.origins: dict[str, Path | bytes] = {}
+        self.earlier_steps: dict[str, tuple[tuple[TableStep, ...], ...]] = {}  # By table, before each change to them.
+        self.last_edit_was_a_step = False  # And not a deletion.
         self._deleted: list[tuple[Session, list[str]]] = []
         self.change(session)
 
@@ -78,6 +81,7 @@ class Workspace:
         tables = {item.table for key, item in (session.models | session.runs.entries).items() if key in gone}
         deleted = _only(session, [key for key in order if key in gone or key in tables])
         self._deleted = [*self._deleted[1 - MOST_UNDO :], (deleted, order)]
+        self.last_edit_was_a_step = False
         self.change(_only(session, [key for key in order if key not in gone]))
 
     @property

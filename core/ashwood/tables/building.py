@@ -1,26 +1,25 @@
-"""Turns parsed columns into a Table: names, kinds, compact blocks, and what is wrong with each."""
+"""Turns parsed columns into a Table: its names, its blocks, and the columns that label its rows."""
 
 import re
 from collections import Counter
-from collections.abc import Sequence
-from typing import Any, NamedTuple
+from collections.abc import Mapping, Sequence
+from dataclasses import replace
+from typing import Any
 
 import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
-from ashwood.api import MISSING_WHOLE, ImportSettings, Indices, InputError, Table, Vector, listing
-from ashwood.tables.layout import ambiguity
-from ashwood.tables.names import column, row_numbers
-from ashwood.tables.numbers import MISSING, Decimal, decimal_evidence, is_missing, is_number, to_number
+from ashwood.api import ImportSettings, Indices, InputError, Table, listing
+from ashwood.tables.cells.interpreting import Conventions, interpret
+from ashwood.tables.columns import Column, Text, infinite_faults
+from ashwood.tables.editing import with_facts
+from ashwood.tables.names import find_column
 
+type Blocks = list[tuple[Indices, NDArray[Any]]]  # Each with the positions of its columns.
+MOST_APART = 300  # More columns than this are gathered into blocks.
 ROW_LABEL = re.compile(r"(?i)unnamed: ?\d+|\.\.\.1|row\.?_?names?|index|level_0|[fi]?id|(sample|subject|row)[ _.]?id")
 COUNTER_NAME = re.compile(r"X(\.\d+)?|(?i:row|obs|no\.?|nr\.?|#)")
-
-
-class Text(NamedTuple):
-    codes: NDArray[np.int32]
-    levels: list[str]
 
 
 def tidy_names(raw: Sequence[object]) -> tuple[list[str], list[str]]:
@@ -41,66 +40,10 @@ def tidy_names(raw: Sequence[object]) -> tuple[list[str], list[str]]:
     return names, [f"Repeated column names were numbered, as in {repeated[0]} (2): {listing(repeated)}."]
 
 
-def whole_columns(values: NDArray[Any]) -> NDArray[np.bool_]:
-    """Which columns fit in one byte."""
-    with np.errstate(invalid="ignore"):
-        head = values[:16]
-        fits = (((np.abs(head) <= 126) & (head % 1 == 0)) | (head != head)).all(axis=0)
-        for start in range(0, values.shape[1], width := max(2**18 // len(values), 1)):
-            if fits[start : start + width].any():
-                part = values[:, start : start + width]
-                exact = (part.astype(np.int8) == part) & (part >= -126)
-                fits[start : start + width] = (exact | (part != part) if part.dtype.kind == "f" else exact).all(axis=0)
-    return np.asarray(fits)
-
-
-def to_bytes(values: NDArray[Any]) -> NDArray[np.int8]:
-    return (np.where(values != values, MISSING_WHOLE, values) if values.dtype.kind == "f" else values).astype(
-        np.int8, order="F"
-    )
-
-
 def factorise(values: pd.Series[Any]) -> Text:
     codes, found = pd.factorize(values)
-    return Text(codes.astype(np.int32), [str(level) for level in found.tolist()])
-
-
-def _as_text(text: Text) -> Text:
-    """Strip padding, merge what is then equal, and sort the levels."""
-    stripped = pd.Series(text.levels, dtype="str").str.strip()
-    missing = MISSING - {"-", "–"} if (stripped == "+").any() else MISSING  # Beside a plus, a minus is a category.
-    codes, levels = pd.factorize(stripped.mask(stripped.str.lower().isin(missing)), sort=True)
-    return Text(np.append(codes, -1).astype(np.int32)[text.codes], levels.tolist())
-
-
-def interpret(name: str, text: Text, decimal: Decimal | None, wanted: str | None) -> tuple[Vector | Text, str]:
-    """Numbers if the column holds them, and what is wrong with it. `decimal` is the file's mark, if that is known."""
-    sample = [level for level in text.levels[:: max(len(text.levels) // 200, 1)] if not is_missing(level)]
-    if wanted == "text" or (wanted is None and len(sample) > 20 and 5 * sum(map(is_number, sample)) < len(sample)):
-        return _as_text(text), ""
-    proven, ambiguous = decimal_evidence(text.levels)
-    if ambiguous and not decimal and not proven and "," in ambiguous:
-        raise ambiguity(name, ambiguous)
-    mark = proven.pop() if len(proven) == 1 and not (decimal and ambiguous) else decimal or "point"
-    parsed = [to_number(level, mark) for level in text.levels]
-    values = np.array([*parsed, np.nan], dtype=np.float64)[text.codes]
-    wrong = np.flatnonzero(np.array([*(number is None for number in parsed), False])[text.codes])
-    good = int(np.count_nonzero(~np.isnan(values)))
-    if wanted is None and good < len(wrong):
-        return _as_text(text), ""
-    if wanted is None and np.nanmax(np.abs(values), initial=0) > 2**53 and all(map(str.isdigit, sample)):
-        return _as_text(text), ""  # Long IDs, which floats would run together.
-    if not len(wrong):
-        percent = {"%" in level for level in sample}
-        mixed = f"Column {name} mixes percentages with plain numbers. Write them all one way."
-        return (_as_text(text), mixed) if len(percent) == 2 and wanted is None else (values, "")
-    if wanted == "number":
-        return values, f"In column {name}, text in {row_numbers(wrong)} was taken as missing."
-    cells = listing([repr(text.levels[code][:30]) for code in text.codes[wrong[:3]]])
-    return _as_text(text), (
-        f"Column {name} holds numbers, except in {row_numbers(wrong)} ({cells}). Correct those cells, or set its "
-        "type to number (--number) to take them as missing, or to text (--text)."
-    )
+    levels = found.tolist()
+    return Text(codes.astype(np.int32), levels if isinstance(found.dtype, pd.StringDtype) else list(map(str, levels)))
 
 
 def _row_labels(table: Table, unnamed_first: bool) -> tuple[str, ...]:
@@ -117,85 +60,51 @@ def _row_labels(table: Table, unnamed_first: bool) -> tuple[str, ...]:
 
 
 def wanted_types(names: list[str], settings: ImportSettings) -> dict[int, str]:
+    """By position. Whoever opens the file decides whether a name that it lacks is a fault."""
     shell = Table(tuple(names), (), np.arange(0))
-    return {shell.positions[column(shell, name)]: kind for name, kind in settings.types.items()}
+    return {shell.positions[own]: kind for name, kind in settings.types.items() if (own := find_column(shell, name))}
+
+
+def _interpreted(
+    names: list[str], texts: Mapping[int, Text], wanted: Mapping[int, str], known: Conventions
+) -> dict[int, Column]:
+    """Dates that could be read in two ways follow the other dates of their table."""
+    found = {index: interpret(names[index], text, wanted.get(index), known) for index, text in texts.items()}
+    if len(orders := {column.date_order for column in found.values()} - {""}) == 1:
+        known = replace(known, date_order=orders.pop())
+        undecided = [index for index, column in found.items() if column.is_undecided]
+        found |= {index: interpret(names[index], texts[index], wanted.get(index), known) for index in undecided}
+    return found
+
+
+def _blocks(columns: Mapping[int, Column]) -> Blocks:
+    if len(columns) <= MOST_APART:
+        return [(np.array([index]), column.values[:, None]) for index, column in columns.items()]
+    by_type: dict[Any, dict[int, NDArray[Any]]] = {}
+    for index, column in columns.items():
+        by_type.setdefault(column.values.dtype, {})[index] = column.values
+    return [(np.array(list(group)), np.array(list(group.values())).T) for group in by_type.values()]
 
 
 def build_table(
     raw_names: Sequence[object],
-    numeric: list[tuple[Indices, NDArray[Any]]],
-    texts: dict[int, Text],
+    numeric: Blocks,
+    others: Mapping[int, Text | Column],
     settings: ImportSettings,
-    decimal: Decimal | None = "point",
-    units: Sequence[str] = (),
+    known: Conventions = Conventions(),
+    declared: Mapping[int, str] | None = None,
 ) -> Table:
-    """`numeric` holds blocks that are ready, each with the positions of its columns."""
+    """`declared` has the types that the file itself gives to columns of text."""
     names, notes = tidy_names(raw_names)
-    wanted = wanted_types(names, settings)
-    parts, levels, faults = [part for part in numeric if len(part[0])], {}, dict[str, str]()
-    converted: dict[type, dict[int, NDArray[Any]]] = {np.float64: {}, np.int8: {}, np.int32: {}}
-    for index, text in texts.items():
-        result, remark = interpret(names[index], text, decimal, wanted.get(index))
-        if isinstance(result, Text):
-            converted[np.int32][index], levels[names[index]] = result.codes, tuple(result.levels)
-            faults |= {names[index]: remark} if remark else {}
-        else:
-            values = to_bytes(result) if whole_columns(result[:, None])[0] else result
-            converted[values.dtype.type][index] = values
-            notes += [remark] if remark else []
-    parts += [(np.array(list(group)), np.array(list(group.values())).T) for group in converted.values() if group]
+    texts = {index: text for index, text in others.items() if isinstance(text, Text)}
+    columns = {index: column for index, column in others.items() if isinstance(column, Column)}
+    columns |= _interpreted(names, texts, {**(declared or {}), **wanted_types(names, settings)}, known)
+    parts = [*(part for part in numeric if len(part[0])), *_blocks(columns)]
     if not parts or not len(parts[0][1]):
         raise InputError("The table has no rows of data.")
-    for positions, block in parts:
-        with np.errstate(all="ignore"):
-            suspects = np.flatnonzero(~np.isfinite(np.ones(len(block)) @ block)) if block.dtype == np.float64 else ()
-        for slot in suspects:
-            if len(rows := np.flatnonzero(np.isinf(block[:, slot]))):
-                name = names[positions[slot]]
-                faults[name] = (
-                    f"Column {name} has an infinite value in {row_numbers(rows)}. Correct it, or leave the cell empty."
-                )
     order = np.argsort(np.concatenate([positions for positions, _ in parts]))
-    given_units = {name: unit.strip(" []()") for name, unit in zip(names, units, strict=False) if not is_missing(unit)}
-    table = Table(tuple(names), tuple(block for _, block in parts), order, levels)
+    blocks = tuple(block for _, block in parts)
+    table = Table(tuple(names), blocks, order, notes=tuple(notes), settings=settings, source_rows=known.source_rows)
+    table = with_facts(table, {names[index]: columns[index] for index in sorted(columns)})
     unnamed_first = not str(raw_names[0]).strip() and any(str(name).strip() for name in raw_names)
-    labels = _row_labels(table, unnamed_first)
-    return Table(table.names, table.blocks, order, levels, labels, faults, given_units, tuple(notes), settings=settings)
-
-
-def table_from_frame(frame: pd.DataFrame, settings: ImportSettings) -> Table:
-    if not frame.size:
-        raise InputError("The table is empty.")
-    wanted = wanted_types(tidy_names(list(frame.columns))[0], settings)
-    is_numeric = np.array([kind.kind in "biuf" for kind in frame.dtypes])
-    is_numeric[[index for index, kind in wanted.items() if kind == "text"]] = False
-    positions = np.flatnonzero(is_numeric)
-    values = frame.iloc[:, positions].to_numpy(np.float64, na_value=np.nan)
-    huge = [
-        slot for slot in np.flatnonzero(np.abs(values[0]) > 2**53) if frame.dtypes.iloc[positions[slot]].kind in "iu"
-    ]
-    if huge:
-        positions, values = np.delete(positions, huge), np.delete(values, huge, axis=1)
-    others = map(int, np.setdiff1d(np.arange(frame.shape[1]), positions))
-    texts = {index: factorise(frame.iloc[:, index]) for index in others}
-    categories: dict[str, Any] = {
-        str(name): "text" for name, kind in frame.dtypes.items() if isinstance(kind, pd.CategoricalDtype)
-    }
-    settings = ImportSettings(sheet=settings.sheet, types=categories | settings.types)
-    whole = whole_columns(values)
-    numeric = [
-        (positions[whole], to_bytes(values[:, whole])),
-        (positions[~whole], values[:, ~whole] if whole.any() else values),
-    ]
-    return build_table(list(frame.columns), numeric, texts, settings)
-
-
-def to_frame(table: Table) -> pd.DataFrame:
-    return pd.DataFrame(
-        {
-            name: pd.Categorical.from_codes(table.stored(name), pd.Index(table.levels[name]))
-            if name in table.levels
-            else table.numbers(name)
-            for name in table.names
-        }
-    )
+    return replace(table, labels=_row_labels(table, unnamed_first), faults=table.faults | infinite_faults(table))

@@ -8,6 +8,7 @@ import pandas as pd
 from numpy.typing import NDArray
 
 from ashwood.api import InputError, Notice, Table, listing
+from ashwood.tables.editing import only_columns, only_rows, renumbered, side_by_side
 from ashwood.tables.names import column, find_column, row_numbers
 from ashwood.tables.notes import with_notices
 
@@ -37,8 +38,8 @@ def _keys(left: Table, right: Table, given: str | tuple[str, str] | None) -> tup
     raise InputError("Name the ID column that joins the two tables (--id NAME, or --id LEFT=RIGHT).")
 
 
-def _unmatched(side: str, ids: Any, matched: NDArray[np.bool_]) -> Notice:
-    rows = np.flatnonzero(~matched)
+def _unmatched(side: str, table: Table, ids: Any, matched: NDArray[np.bool_]) -> Notice:
+    rows = table.in_source(np.flatnonzero(~matched))
     text = (
         f"The {side} table's {row_numbers(rows)} ({len(rows):,} in all) had no match and "
         f"{'was' if len(rows) == 1 else 'were'} left out. Their IDs: {listing(list(ids[~matched]))}."
@@ -63,40 +64,22 @@ def join_tables(left: Table, right: Table, key: str | tuple[str, str] | None = N
             f"{listing(list(ids[1]), 3)}."
         )
     notices = [
-        _unmatched(side, own, matched)
-        for side, own, matched in zip(("first", "second"), ids, found, strict=True)
+        _unmatched(side, table, own, matched)
+        for side, table, own, matched in zip(("first", "second"), (left, right), ids, found, strict=True)
         if not matched.all()
     ]
     lead = int(len(right.names) > len(left.names))
     wanted = ids[lead][found[lead]]
     rows = [np.flatnonzero(matched)[own[matched].get_indexer(wanted)] for own, matched in zip(ids, found, strict=True)]
-    blocks = [
-        block if np.array_equal(taken, np.arange(table.rows)) else block.T.take(taken, axis=1).T
+    left, right = (
+        table if np.array_equal(taken, np.arange(table.rows)) else only_rows(table, taken)
         for table, taken in zip((left, right), rows, strict=True)
-        for block in table.blocks
-    ]
+    )
     # PLINK's family ID comes with both tables, and is needed once.
     dropped = {keys[1]} | {name for name in right.names if name.upper() == "FID" and find_column(left, name)}
     renamed = {name: f"{name} (2)" if name in left.positions else name for name in right.names if name not in dropped}
     if clashes := [name for name, new in renamed.items() if name != new]:
         clash = f"Both tables have {listing(clashes)}; the second table's became {clashes[0]} (2), and so on."
         notices.append(Notice(text=clash))
-    offset = sum(block.shape[1] for block in left.blocks)
-
-    def both(first: dict[str, Any], second: dict[str, Any]) -> dict[str, Any]:
-        return first | {renamed[name]: value for name, value in second.items() if name in renamed}
-
-    joined = replace(
-        left,
-        names=(*left.names, *renamed.values()),
-        blocks=tuple(blocks),
-        order=np.r_[left.order, offset + right.order[[right.positions[name] for name in renamed]]],
-        levels=both(left.levels, right.levels),
-        labels=tuple(both(dict.fromkeys((*left.labels, keys[0])), dict.fromkeys(right.labels))),
-        faults=both(left.faults, right.faults),
-        units=both(left.units, right.units),
-        notes=(*left.notes, *right.notes),
-        notices=(*left.notices, *right.notices),
-        genome=left.genome or right.genome,
-    )
-    return with_notices(joined, notices)
+    joined = renumbered(side_by_side(left, only_columns(right, renamed)))
+    return with_notices(replace(joined, labels=tuple(dict.fromkeys((*joined.labels, keys[0])))), notices)

@@ -10,6 +10,14 @@ MOST_LINE_BYTES = 64 * 2**20
 MOST_COMPRESSION = 500  # Tables compress 3 to 30 times.
 
 
+def check_expansion(size: int, stored: int) -> None:
+    """`size` bytes have come out of `stored` ones."""
+    if size > MOST_TEXT_BYTES:
+        raise InputError(f"The file holds more than the limit of {MOST_TEXT_BYTES >> 30} GB.")
+    if size > max(MOST_COMPRESSION * stored, 2**27):
+        raise InputError(f"The file expands more than {MOST_COMPRESSION} times, which is past the limit.")
+
+
 def check_size(rows: int, columns: int, bytes_per_cell: int = 8) -> None:
     if columns > MOST_COLUMNS:
         raise InputError(f"The table has {columns:,} columns; the limit is {MOST_COLUMNS:,}.")

@@ -1,6 +1,7 @@
 """The one table reader, which the host uses itself and hands to reader plugins."""
 
 import csv
+import datetime
 import io
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import contextmanager
@@ -8,7 +9,7 @@ from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
-from ashwood.api import ImportSettings, Table
+from ashwood.api import ImportSettings, Table, date_text
 from ashwood.tables import limits
 
 
@@ -19,12 +20,14 @@ class HostTableReader:
         self._report = report or (lambda _: None)
 
     def text(self, path: Path | bytes, settings: ImportSettings) -> Table:
-        from ashwood.tables.delimited import read_delimited
+        from ashwood.tables.text.delimited import read_delimited
 
         return read_delimited(path, settings, self._report)
 
     def cells(self, rows: Iterable[Sequence[object]], settings: ImportSettings) -> Table:
         def written(cell: object) -> object:
+            if isinstance(cell, datetime.timedelta):
+                return date_text(cell / datetime.timedelta(days=1), "time")
             if not isinstance(cell, float):
                 return cell
             # With an exponent, a true number cannot be mistaken for one with thousands.
@@ -42,7 +45,7 @@ class HostTableReader:
         return self.text(text.getvalue().encode(), replace(settings, separator="tab", encoding="utf_8"))
 
     def frame(self, frame: Any, settings: ImportSettings) -> Table:
-        from ashwood.tables.building import table_from_frame
+        from ashwood.tables.frames import table_from_frame
 
         return table_from_frame(frame, settings)
 

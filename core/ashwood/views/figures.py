@@ -6,7 +6,7 @@ from typing import Literal, NamedTuple
 
 import numpy as np
 
-from ashwood.api import Indices, Matrix, Vector
+from ashwood.api import DateKind, Indices, Matrix, Vector
 from ashwood.records.session import Run
 from ashwood.views.selection import RunSelection
 
@@ -45,6 +45,8 @@ class Figure:
     x_range: tuple[float, float] | None = None
     y_range: tuple[float, float] | None = None
     cell: tuple[int, int] | None = None  # Row and column, in a corner plot.
+    x_dates: DateKind | None = None  # If the axis counts days.
+    y_dates: DateKind | None = None
 
 
 type FigureMaker = Callable[[RunSelection], list[Figure]]

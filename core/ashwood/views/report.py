@@ -6,6 +6,7 @@ from html import escape
 
 from ashwood.api import listing
 from ashwood.engine.registry.plugins import version
+from ashwood.preparation.kinds import in_words
 from ashwood.records.options import as_text
 from ashwood.records.problems import model_of
 from ashwood.records.provenance import out_of_date
@@ -54,6 +55,8 @@ def _data(data: DataSet) -> Iterator[str]:
     )
     yield f"<h3>{escape(data.name)}</h3>"
     yield from _paragraphs([size, data.about])
+    if table and table.steps:
+        yield from _paragraphs([f"Steps: {'; '.join(map(in_words, table.steps))}."])
 
 
 def _run(session: Session, run: Run, draw: Draw | None) -> Iterator[str]:

@@ -42,7 +42,8 @@ def _source(data: DataSet | None, origin: Path | None, file: Path | None) -> tup
     if origin is None:
         return f"{file}#{data.id}", {}
     settings = data.table.settings if data.table and not data.reading else None
-    return str(origin), _changed(settings, ImportSettings()) if settings else {}
+    steps = [(step.kind, step.text) for step in data.table.steps] if data.table else []
+    return str(origin), (_changed(settings, ImportSettings()) if settings else {}) | ({"steps": steps} if steps else {})
 
 
 def _flags(values: dict[str, Any]) -> list[str]:
@@ -51,6 +52,8 @@ def _flags(values: dict[str, Any]) -> list[str]:
     for name, value in values.items():
         if name == "types":
             words += [f"--{kind}={column}" for column, kind in value.items()]
+        elif name == "steps":
+            words += [f"--{kind}={text}" if text else f"--{kind}" for kind, text in value]
         elif name == "bounds":
             words += [f"--bound={column}={low!r}:{high!r}" for column, (low, high) in value.items()]
         elif isinstance(value, tuple):
@@ -125,7 +128,10 @@ def as_python(session: Session, run: Run, origin: Path | None, file: Path | None
         case ChainProblem():
             lines.insert(0, "from math import inf  # noqa: F401")
             reading = _changed(problem.reading, ChainReading())
-            call = _call("evidence_from_chain", repr(place), estimator=method, **reading, **shared)
+            lines += reading_the_table if settings else []
+            call = _call(
+                "evidence_from_chain", "table" if settings else repr(place), estimator=method, **reading, **shared
+            )
         case _:
             assert_never(problem)
     return "\n".join([*lines, f"result = {call}", "print(result)", ""])

@@ -1,5 +1,6 @@
 """A table of results as plain data, which the window, the terminal and the report all show."""
 
+import math
 from collections.abc import Sequence
 from dataclasses import dataclass, field
 from typing import Any, Literal
@@ -19,14 +20,14 @@ class Heading:
 
     text: str
     meaning: str = ""
-    digits: Literal["general", "probability", "rough", "exact"] = "general"
+    digits: Literal["general", "probability", "rough", "exact", "location"] = "general"
 
 
-MEAN = Heading("Mean", "The posterior mean, in your units.")
+MEAN = Heading("Mean", "The posterior mean, in your units.", "location")
 SD = Heading("sd", "The posterior standard deviation.")
-LOW = Heading("2.5%", "The lower end of the 95% interval.")
-HIGH = Heading("97.5%", "The upper end of the 95% interval.")
-VALUE = Heading("Value")
+LOW = Heading("2.5%", "The lower end of the 95% interval.", "location")
+HIGH = Heading("97.5%", "The upper end of the 95% interval.", "location")
+VALUE = Heading("Value", digits="location")
 ERROR = Heading("Error", "One standard deviation.", "rough")
 ITS_ERROR = Heading("Its error", digits="rough")
 DISTANCE = Heading("Distance in sds", "How far the estimate is from the truth, in its own standard errors.", "rough")
@@ -45,6 +46,7 @@ class Sheet:
     keys: Sequence[str] = ()  # The id of its run.
     coefficients: Sequence[str] = ()  # The name of its coefficient.
     meanings: Sequence[str] = ()
+    spreads: Vector | None = None  # Its sd or the like. A location is written finely enough to show that.
     alarms: dict[Heading, Sequence[bool]] = field(default_factory=dict)  # Which of a column's cells are bad news.
     odds: Heading | None = None  # The column in which the user may edit prior odds.
 
@@ -70,7 +72,20 @@ class Sheet:
             return f"{value:.2g}"
         if heading.digits == "exact" and abs(value) < 1e10:
             return f"{value:.4f}"
+        if heading.digits == "location" and self.spreads is not None and self.spreads[row] < 0.03 * abs(value):
+            return resolved(value, self.spreads[row])
         return f"{value:.0f}" if 1e4 <= abs(value) < 1e10 else f"{value + 0.0:.4g}"
+
+
+def resolved(value: float, spread: float) -> str:
+    """With two digits of the spread, however large the value is beside it. A Julian date needs a dozen."""
+    if not np.isfinite(value):
+        return str(value)
+    if not spread > 0:
+        return f"{value:.12g}"
+    size = math.floor(math.log10(abs(value) or spread))
+    digits = min(max(size - math.floor(math.log10(spread)) + 2, size + 1 if size < 10 else 4, 4), 16)
+    return f"{value:.{digits}g}"
 
 
 NO_SHEET = Sheet("", "", {Heading(""): ()})
@@ -99,7 +114,7 @@ def beside_truth(names: Sequence[str], mean: Vector, sd: Vector, truth: Truth | 
     known = truth.coefficients if truth else {}
     values = np.array([known.get(name, np.nan) for name in names]) if known else np.full(len(names), np.nan)
     with np.errstate(all="ignore"):
-        return {Heading("Truth"): values, DISTANCE: np.abs(mean - values) / sd}
+        return {Heading("Truth", digits="location"): values, DISTANCE: np.abs(mean - values) / sd}
 
 
 def warnings_of_each(runs: Sequence[Run]) -> list[str]:

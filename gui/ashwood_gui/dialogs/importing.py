@@ -9,7 +9,7 @@ from PySide6.QtWidgets import QWidget
 from ashwood.api import ImportSettings, InputError, Table
 from ashwood.engine.inputs.files import open_table
 from ashwood.records.options import describe
-from ashwood.views.reading import how_it_was_read
+from ashwood.views.data.reading import how_it_was_read, warnings_about
 from ashwood_gui.dialogs.dialog import Dialog
 from ashwood_gui.state.app_state import AppState
 from ashwood_gui.state.tasks import Task
@@ -19,6 +19,15 @@ from ashwood_gui.widgets.table_view import TableView
 from ashwood_gui.widgets.text import button, label, notice, say
 
 ONLY_FOR_TEXT = ("separator", "encoding")
+
+
+def _bears_on(setting: str, table: Table | None) -> bool:
+    if table is None or table.settings is None:
+        return True
+    if setting == "sheet":
+        return bool(table.sheets)
+    has_lines = table.settings.header_row is not None  # An SPSS file, say, has none.
+    return has_lines and not (table.sheets and setting in ONLY_FOR_TEXT)
 
 
 class ImportDialog(Dialog):
@@ -35,17 +44,29 @@ class ImportDialog(Dialog):
         options = [
             replace(item, kind="choice", choices=sheets) if item.name == "sheet" and sheets else item
             for item in describe(ImportSettings, only_documented=True)
-            if not (item.name in ONLY_FOR_TEXT if sheets else item.name == "sheet" and table)
+            if _bears_on(item.name, table)
         ]
         self.form, self.view = OptionsForm(options, asdict(settings)), TableView()
         self._sheet = settings.sheet
         self.summary, self.warnings = label(kind="hint"), notice("warning")
         self.as_number = button("Number", lambda: self._set_type("number"), "Any text in them is taken as missing.")
         self.as_text = button("Text", lambda: self._set_type("text"), "Their values are categories.")
+        self.as_date = button("Date", lambda: self._set_type("date"), "Any other text in them is taken as missing.")
+        self.verbatim = button(
+            "Verbatim", lambda: self._set_type("verbatim"), "Text that keeps its letter case and NA."
+        )
         self._pause = QTimer(self, singleShot=True, interval=250)
         self._pause.timeout.connect(self._start)
         self.form.edited.connect(self._edited)
-        side = holder(stack(self.form, label("Read the selected columns as"), row(self.as_number, self.as_text), None))
+        side = holder(
+            stack(
+                self.form,
+                label("Read the selected columns as"),
+                row(self.as_number, self.as_date),
+                row(self.as_text, self.verbatim),
+                None,
+            )
+        )
         side.setFixedWidth(250)
         body = holder(row(side, stack(self.summary, self.warnings, self.view, grows=self.view)))
         self.lay_out(body, grows=body)
@@ -56,9 +77,8 @@ class ImportDialog(Dialog):
             self._start()
 
     def _edited(self) -> None:
-        if (
-            sheet := self.form.typed().get("sheet") or None
-        ) != self._sheet:  # What held for one sheet need not for another.
+        sheet = self.form.typed().get("sheet") or None
+        if sheet != self._sheet:  # What held for one sheet need not for another.
             self._sheet, self._types = sheet, {}
             self.form.set_values(dict.fromkeys(("header_row", "units_row", "decimal")))
         self.confirm.setEnabled(False)
@@ -88,7 +108,7 @@ class ImportDialog(Dialog):
     def _show(self, table: Table) -> None:
         self.view.show_table(table, {})
         self.summary.setText(how_it_was_read(table))
-        say(self.warnings, "\n".join([*table.faults.values(), *table.notes][:3]))
+        say(self.warnings, "\n".join(warnings_about(table)[:3]))
         say(self.error, "")
         self.confirm.setEnabled(True)
 

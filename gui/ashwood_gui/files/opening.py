@@ -1,7 +1,6 @@
 """Brings files and pasted cells into the session."""
 
 from collections.abc import Callable
-from dataclasses import replace
 from functools import partial
 from pathlib import Path
 
@@ -11,18 +10,21 @@ from PySide6.QtWidgets import QWidget
 from ashwood.api import ChainFile, ChainReading, ImportSettings, InputError, Table
 from ashwood.engine.inputs import files
 from ashwood.engine.registry.plugins import Registry
+from ashwood.preparation.kinds import own_steps
 from ashwood.records.catalogue import new_id
 from ashwood.records.session import DataSet
-from ashwood.tables.roles import guessed_roles, kept_roles
+from ashwood.tables.roles import guessed_roles
 from ashwood_gui.dialogs.importing import ImportDialog
 from ashwood_gui.preferences import remember_file
+from ashwood_gui.state import preparing
 from ashwood_gui.state.app_state import AppState
 from ashwood_gui.state.tasks import Task
 from ashwood_gui.widgets import prompts
 
 KINDS = (
-    "Tables, chains and sessions (*.csv *.tsv *.txt *.dat *.gz *.xlsx *.xls *.ods *.parquet *.bed *.h5 "
-    "*.hdf5 *.nc *.npz)"
+    "Tables, chains and sessions (*.csv *.tsv *.txt *.dat *.xlsx *.xls *.ods *.parquet *.sav *.zsav *.por *.dta "
+    "*.sas7bdat *.xpt *.rds *.RData *.rdata *.rda *.fits *.fit *.vot *.xml *.ecsv *.tbl *.bed *.gz *.zip *.zst *.bz2 "
+    "*.xz *.h5 *.hdf5 *.nc *.npz)"
     ";;All files (*)"
 )
 type Origin = Path | bytes
@@ -98,29 +100,28 @@ class Opener:
         self._ask_how(self._state.workspace.origins[data.id], data)
 
     def _ask_how(self, origin: Origin, old: DataSet | None) -> None:
-        dialog = ImportDialog(self._window, self._state, origin, old.table if old else None)
+        dialog = ImportDialog(
+            self._window, self._state, origin, (old.table.source or old.table) if old and old.table else None
+        )
         dialog.read.connect(partial(self._replace, old) if old else partial(self._add, [origin]))
         dialog.open()
 
     def _replace(self, old: DataSet, table: Table) -> None:
-        """A table that has runs stays for their sake, and its models move to the new one."""
-        workspace = self._state.workspace
-        if table is old.table:
+        """It goes through the steps of the old one."""
+        if old.table is None or table is (old.table.source or old.table):
             return
-        used = (
-            any(entry.table == old.id for entry in workspace.session.runs.entries.values()) or self._state.runner.busy
+        steps, state = own_steps(old.table), self._state
+
+        def take(found: Table) -> None:
+            state.attempt(lambda: preparing.replace_table(state, old.id, found, " (read again)"))
+
+        if not steps:
+            return take(table)
+        state.tasks.start(
+            lambda _: preparing.with_new_steps(table, steps),
+            take,
+            label="Preparing the table",
         )
-        # Other values always get another id, since a second writer of the file may have runs on the old ones.
-        name, roles = f"{old.name} (read again)" if used else old.name, kept_roles(table, old.roles)
-        data = replace(old, id=new_id(), name=name, table=table, roles=roles, reading=None)
-        workspace.origins[data.id] = workspace.origins[old.id]
-        workspace.put(
-            data, *(replace(m, table=data.id) for m in workspace.session.models.values() if m.table == old.id)
-        )
-        if not used:
-            order = [data.id if key == old.id else key for key in workspace.session.tables]
-            workspace.change(replace(workspace.session, tables=workspace.session.tables.only(order)))
-        self._state.select([data.id])
 
     def toggle_draws(self) -> None:
         """The same columns, taken as posterior draws, or draws taken as an ordinary table."""

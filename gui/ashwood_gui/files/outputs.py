@@ -1,6 +1,7 @@
 """What can be made from a session or a run: a report, a chain's files, predictions, and text that reproduces it."""
 
 from collections.abc import Callable
+from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING
 
@@ -8,13 +9,15 @@ from PySide6.QtCore import QObject, Signal
 from PySide6.QtGui import QGuiApplication
 from PySide6.QtWidgets import QWidget
 
-from ashwood.api import ImportSettings, InputError
+from ashwood.api import ImportSettings, InputError, TableStep
 from ashwood.engine.inputs.files import open_table
+from ashwood.engine.registry.plugins import Registry
 from ashwood.engine.running import preloading
 from ashwood.records.problems import RegressionProblem
 from ashwood.records.results import Prediction, RegressionResult
 from ashwood.records.session import Run
 from ashwood.system.atomic import write_text
+from ashwood.tables.codes import UnsettledCodesError
 from ashwood.views import reproduce
 from ashwood.views.evidence.chain_export import export_chain, sampled_chain
 from ashwood.views.report import report
@@ -27,7 +30,30 @@ from ashwood_gui.state.tasks import Task
 from ashwood_gui.widgets import prompts
 
 if TYPE_CHECKING:
+    from ashwood.preparation.questions import Query
     from ashwood.sessions.copies.account import Copy
+
+
+def _predicted(registry: Registry, run: Run, path: Path, answers: list[TableStep], task: Task) -> Prediction | Query:
+    """Or what must be asked about the new rows first."""
+    from ashwood.engine.regression.new_rows import predict_table, settings_to_predict
+    from ashwood.preparation import questions
+    from ashwood.preparation.steps import with_steps
+
+    assert isinstance(run.result, RegressionResult) and isinstance(run.problem, RegressionProblem)
+    settings = settings_to_predict(run.result, ImportSettings())
+    table = with_steps(open_table(registry, path, settings, task.report, to_predict=True), answers, to_predict=True)
+    try:
+        return predict_table(run.result, run.problem.roles, table)
+    except UnsettledCodesError as error:
+        query = questions.about_codes(error.suspects)
+        if any(steps[0] in answers for steps in query.answers.values()):  # They are in columns that a step makes.
+            raise
+        return query
+    except InputError:
+        if table.undecided_dates and not run.result.table.date_order:
+            return questions.about_dates(table)
+        raise
 
 
 class Outputs(QObject):
@@ -80,25 +106,23 @@ class Outputs(QObject):
             )
 
     def predict(self, run: Run) -> None:
-        problem, result, registry = run.problem, run.result_if(RegressionResult), self._state.registry
-        if not (result and isinstance(problem, RegressionProblem)):
+        if not (run.result_if(RegressionResult) and isinstance(run.problem, RegressionProblem)):
             raise InputError("Select a finished regression run.")
-        if not (paths := prompts.paths_to_open(self._window, "Rows to predict", KINDS)):
-            return
+        if paths := prompts.paths_to_open(self._window, "Rows to predict", KINDS):
+            self._predict(run, paths[0], [])
 
-        def work(task: Task) -> Prediction:
-            from ashwood.engine.regression.prediction import predict
-
-            return predict(
-                result, problem.roles, open_table(registry, paths[0], ImportSettings(), task.report, to_predict=True)
-            )
-
-        def done(prediction: Prediction) -> None:
-            if current := self._state.session.runs.get(run.id):
-                self._state.workspace.put(current.with_prediction(prediction))
+    def _predict(self, run: Run, path: Path, answers: list[TableStep]) -> None:
+        def done(found: Prediction | Query) -> None:
+            if not isinstance(found, Prediction):
+                answer = prompts.ask(self._window, f"{path.name}: {found.text}", *found.answers, "Cancel")
+                if answer in found.answers:
+                    self._predict(run, path, [*answers, *found.answers[answer]])
+            elif current := self._state.session.runs.get(run.id):
+                self._state.workspace.put(current.with_prediction(found))
                 self._state.select([run.id])
                 self.predicted.emit()
 
+        work = partial(_predicted, self._state.registry, run, path, answers)
         self._state.tasks.start(
             work, done, label="Predicting", needs=(*preloading.FOR_FILES, *preloading.FOR_REGRESSION)
         )

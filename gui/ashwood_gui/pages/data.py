@@ -1,21 +1,24 @@
-"""The Data tab: the table as it was read, and the roles of its columns."""
+"""The Data tab: the table, how it was read and prepared, and the roles of its columns."""
 
 from collections.abc import Callable
 from functools import partial
 
-from PySide6.QtWidgets import QLineEdit
+from PySide6.QtWidgets import QLabel, QLineEdit, QTabWidget
 
 from ashwood.api import InputError
 from ashwood.records.session import DataSet
 from ashwood.tables.names import select_columns
 from ashwood.tables.roles import role_of_each, with_role
-from ashwood.views.reading import how_it_was_read
+from ashwood.views.data.reading import how_it_was_read, warnings_about
+from ashwood_gui.pages.exploring import ColumnPlot, Descriptives
 from ashwood_gui.pages.page import Page
+from ashwood_gui.pages.steps import StepsPanel
 from ashwood_gui.state.app_state import AppState
 from ashwood_gui.widgets.layouts import holder, row, stack
 from ashwood_gui.widgets.table_view import TableView
-from ashwood_gui.widgets.text import PATTERNS, button, described, label, notice, say
+from ashwood_gui.widgets.text import LONGEST_NOTICE, PATTERNS, button, described, label, notice, say, tooltip
 
+MOST_SAID = 4
 ROLES = {
     "response": ("Response", "The column to explain."),
     "added": ("Predictor", "Add these to the predictors. Text becomes one indicator for each category."),
@@ -25,6 +28,13 @@ ROLES = {
     "id": ("ID", "Names the rows, and is never a predictor."),
     "ignored": ("Ignore", "Leave these out."),
 }
+
+
+def _say_some(target: QLabel, sentences: list[str], between: str) -> None:
+    """The first few. The others show under the pointer."""
+    more = len(sentences) - MOST_SAID
+    say(target, between.join([*sentences[:MOST_SAID], *([f"And {more:,} more: point here."] if more > 0 else [])]))
+    target.setToolTip(tooltip("\n".join(sentences[:40])) if more > 0 or len(target.text()) > LONGEST_NOTICE else "")
 
 
 class DataPage(Page):
@@ -45,8 +55,16 @@ class DataPage(Page):
             each.setMinimumWidth(50)
         self._roles = holder(stack(row(self.pattern, self._count), row(*self.buttons.values())))
         self.view.selected.connect(self._selected)
+        self.view.selected.connect(self._plot_selected)
         top = row(self.reading, self.change, grows=self.reading)
-        self.setLayout(stack(top, self.warnings, self._roles, self.error, self.view, grows=self.view, margin=6))
+        self.steps = StepsPanel(state, self.view.names)
+        self.descriptives, self.plot = Descriptives(state), ColumnPlot(state)
+        self.tabs = QTabWidget(documentMode=True)
+        self.tabs.setAccessibleName("Rows, descriptives or a plot")
+        self.tabs.addTab(holder(stack(self._roles, self.error, self.view, grows=self.view, margin=2)), "Rows")
+        self.tabs.addTab(self.descriptives, "Descriptives")
+        self.tabs.addTab(self.plot, "Plot")
+        self.setLayout(stack(top, self.warnings, self.steps, self.tabs, grows=self.tabs, margin=6))
 
     def refresh(self) -> None:
         data = self.state.data
@@ -57,8 +75,12 @@ class DataPage(Page):
         self._shown = data
         self._roles.setVisible(bool(table and data and not data.reading))
         absent = f"This copy of the session does not hold the data. {data.about}" if data else "There is no table here."
-        self.reading.setText(how_it_was_read(table) if table else absent)
-        say(self.warnings, "\n".join([*table.faults.values(), *table.notes][:4]) if table else "")
+        _say_some(self.reading, [how_it_was_read(table), *table.remarks] if table else [absent], " ")
+        _say_some(self.warnings, warnings_about(table) if table else [], "\n")
+        self.steps.setVisible(bool(table and data and not data.reading))
+        self.steps.show_steps(table)
+        self.descriptives.show_table(table)
+        self.plot.show_table(table)
         self.view.show_table(table, role_of_each(table, data.roles) if table and data and not data.reading else {})
         self._selected()
 
@@ -79,6 +101,10 @@ class DataPage(Page):
         say(self.error, "")
         for each in self.buttons.values():
             each.setEnabled(bool(count))
+
+    def _plot_selected(self) -> None:
+        if 0 < len(self.view.cells.selected) < 3:
+            self.plot.choose(self.view.names())
 
     def _assign(self, role: str) -> None:
         if (data := self.state.data) and data.table:

@@ -102,5 +102,7 @@ class ModelPage(Page):
         say(self.warnings, "\n".join(sentences(read.warnings)) if read else "")
         lists = (("Data", read.columns), ("Parameters", read.parameters)) if read else ()
         self.outline.setText("\n".join(f"{kind}: {listing(names, 20) or 'none'}" for kind, names in lists))
-        curves = read.prior_curves if read else None
-        self.plots.show_figures([curve_figure("Curves drawn from the prior", curves, 0)] if curves else [])
+        curves, data = read.prior_curves if read else None, self.state.data
+        self.plots.show_figures(
+            [curve_figure("Curves drawn from the prior", curves, 0, data.table if data else None)] if curves else []
+        )

@@ -19,7 +19,11 @@ class Welcome(Page):
     ) -> None:
         super().__init__(state)
         self._open_paths, self._paths = open_paths, list[Path]()
-        self.open_button = button("Open a table…", choose_file, "CSV, a workbook, Parquet, PLINK, a chain or a session")
+        self.open_button = button(
+            "Open a table…",
+            choose_file,
+            "CSV, a workbook, SPSS, Stata, SAS, R, FITS, Parquet, PLINK, a chain or a session",
+        )
         self.open_button.setProperty("kind", "main")
         self.gallery, self.recent = Gallery(state), QListWidget()
         self.recent.setAccessibleName("Recent files")

@@ -18,7 +18,7 @@ MOST_VISIBLE = 5
 
 
 def _read(paths: list[Path]) -> dict[str, str]:
-    from ashwood.tables.text_source import read_text
+    from ashwood.tables.text.source import read_text
 
     return {path.stem: read_text(path) for path in paths}
 

@@ -7,8 +7,9 @@ import pyqtgraph as pg
 from PySide6.QtCore import QLineF, QPointF, QRectF, Qt
 from PySide6.QtGui import QPainter, QPen
 
-from ashwood.api import Vector
+from ashwood.api import Vector, date_text
 from ashwood.views.figures import Figure, Layer
+from ashwood.views.sheets import resolved
 from ashwood_gui.plots import painting
 from ashwood_gui.plots.painting import FAR, Placed
 from ashwood_gui.plots.ranges import Range, extent, on_axis, padded, steady
@@ -64,9 +65,8 @@ class Canvas(pg.ViewBox):  # type: ignore[misc]
             return
         self._scaled = [self._scale(layer) for layer in figure.layers]
         drawn = [item for item in self._scaled if item.layer.kind in ("points", "line")]
-        drawn = [
-            item for item in drawn if item.x is not item.layer.x or item.y is not item.layer.y
-        ]  # Others fit whole.
+        # A layer whose arrays were left as they are fits whole.
+        drawn = [item for item in drawn if item.x is not item.layer.x or item.y is not item.layer.y]
         self.hidden = sum(int(np.count_nonzero(np.isnan(item.x + item.y) & ~np.isnan(item.layer.y))) for item in drawn)
         self._moved()
         if not self.zoomed:
@@ -162,6 +162,13 @@ class Canvas(pg.ViewBox):  # type: ignore[misc]
                 found += list(map(QPointF, self._pixels(x[own], 0), self._pixels(y[own], 1), strict=True))
         return found
 
+    def _read(self, value: float, axis: int) -> str:
+        """A value as finely as the plot shows it."""
+        if dates := (self.figure.x_dates, self.figure.y_dates)[axis]:
+            return date_text(value, dates)
+        (low, high), is_log = self.viewRange()[axis], (self.figure.log_x, self.figure.log_y)[axis]
+        return f"{value:.6g}" if is_log or high - low > 0.01 * abs(value) else resolved(value, (high - low) / 1e4)
+
     def hit(self, at: QPointF) -> Hit | None:
         """The nearest point, if one is within reach of this place in the canvas."""
         best, least = None, float(REACH)
@@ -175,6 +182,6 @@ class Canvas(pg.ViewBox):  # type: ignore[misc]
         layer, index = best
         name = layer.names[layer.keys[index]] if layer.keys is not None and len(layer.names) else ""
         title = name or (f"Row {layer.keys[index] + 1:,}" if layer.keys is not None else "")
-        across = "" if self.figure.ticks else f"{self.figure.x_label}: {layer.x[index]:.6g}"
-        lines = (title, layer.label, across, f"{self.figure.y_label}: {layer.y[index]:.6g}")
+        across = "" if self.figure.ticks else f"{self.figure.x_label}: {self._read(layer.x[index], 0)}"
+        lines = (title, layer.label, across, f"{self.figure.y_label}: {self._read(layer.y[index], 1)}")
         return Hit(name, "\n".join(filter(None, lines)))

@@ -10,9 +10,10 @@ from PySide6.QtCore import QPointF, QRectF, Qt
 from PySide6.QtGui import QFont, QFontMetricsF, QPainter, QPen
 from PySide6.QtWidgets import QApplication, QGraphicsGridLayout, QGraphicsItem
 
+from ashwood.api import DateKind
 from ashwood.views.figures import Figure, Layer
 from ashwood_gui.plots.canvas import Canvas
-from ashwood_gui.plots.ranges import ticks
+from ashwood_gui.plots.ranges import date_ticks, ticks
 from ashwood_gui.theme import Colours
 
 LONGEST_TICK, LONGEST_LABEL = 80, 40
@@ -31,10 +32,12 @@ def _keep_painted(item: QGraphicsItem, exact: bool) -> None:
 
 
 class Axis(pg.AxisItem):  # type: ignore[misc]
-    """Its ticks are numbers, or names that slant when they would collide."""
+    """Its ticks are numbers, dates, or names that slant when they would collide."""
 
     def __init__(self, side: str, colours: Colours) -> None:
         self._names: dict[float, str] = {}
+        self._dates: DateKind | None = None
+        self._date_names: dict[float, str] = {}
         self._shown: tuple[object, ...] = ()
         super().__init__(side, pen=colours.faint, textPen=colours.ink, maxTickLength=4)
         self._metrics, self._slanted = QFontMetricsF(_small_font()), False
@@ -42,11 +45,13 @@ class Axis(pg.AxisItem):  # type: ignore[misc]
         self.enableAutoSIPrefix(False)
         self.label.setFont(_small_font())
 
-    def describe(self, label: str, log: bool, names: dict[float, str]) -> None:
-        if (label, log, names) == self._shown:
+    def describe(self, label: str, log: bool, names: dict[float, str], dates: DateKind | None) -> None:
+        if (label, log, names, dates) == self._shown:
             return
-        self._shown, self._names = (label, log, names), names
-        label = label if len(label) <= LONGEST_LABEL else f"{label[:LONGEST_LABEL]}…"
+        self._shown, self._names, self._dates = (label, log, names, dates), names, dates
+        label = (
+            label if len(label) <= LONGEST_LABEL else f"{label[: LONGEST_LABEL - 12]}…{label[-12:]}"
+        )  # A unit comes last.
         self.setLabel("" if names and label != "Chromosome" else html.escape(label))
         self.logMode = log
         self.setTicks([[(value, "") for value in names]] if names else None)
@@ -77,9 +82,15 @@ class Axis(pg.AxisItem):  # type: ignore[misc]
             self._make_room()
 
     def tickValues(self, low: float, high: float, size: float) -> list[tuple[float, list[float]]]:
+        count = max(size / (45 if self.orientation == "left" else 130), 2.5)
+        self._date_names = date_ticks(low, high, count, self._dates) if self._dates else {}
+        if self._date_names:
+            return [(1.0, list(self._date_names))]
         return [ticks(low, high, max(size / (45 if self.orientation == "left" else 85), 2.5), self.logMode)]
 
     def tickStrings(self, values: list[float], scale: float, spacing: float) -> list[str]:
+        if self._date_names:
+            return [self._date_names.get(value, "") for value in values]
         if self.logMode:
             return [f"{10.0 ** min(value, 300):.3g}" for value in values]
         digits = max(len(f"{max(map(abs, values), default=0) / spacing:.0f}") + 1, 5)
@@ -186,6 +197,6 @@ class Plot(pg.GraphicsWidget):  # type: ignore[misc]
         self._heading.describe(
             figure.title, (item for item in figure.layers if (item.label, item.colour) not in explained)
         )
-        self._left.describe(figure.y_label, figure.log_y, {})
-        self._bottom.describe(figure.x_label, figure.log_x, figure.ticks)
+        self._left.describe(figure.y_label, figure.log_y, {}, figure.y_dates)
+        self._bottom.describe(figure.x_label, figure.log_x, figure.ticks, figure.x_dates)
         self.canvas.show_figure(figure, live)

@@ -5,7 +5,7 @@ from collections.abc import Iterable
 
 import numpy as np
 
-from ashwood.api import Vector
+from ashwood.api import DateKind, Vector, date_text
 
 type Range = tuple[float, float]
 LARGEST = 1e150  # Beyond this, an axis cannot work out its ticks.
@@ -57,3 +57,53 @@ def ticks(low: float, high: float, count: float, log: bool) -> tuple[float, list
     spacing = unit * next(step for step in (1, 2, 5, 10) if step * unit >= 0.65 * rough)
     spacing = max(spacing, 1.0) if log and high - low > 2 else spacing
     return spacing, [index * spacing for index in range(math.ceil(low / spacing), math.floor(high / spacing) + 1)]
+
+
+SECONDS = (
+    1,
+    2,
+    5,
+    15,
+    30,
+    60,
+    120,
+    300,
+    900,
+    1800,
+    3600,
+    7200,
+    10_800,
+    21_600,
+    43_200,
+    86_400,
+    172_800,
+    604_800,
+    1_209_600,
+)
+
+
+def date_ticks(low: float, high: float, count: float, kind: DateKind) -> dict[float, str]:
+    """About `count` round moments, with their names. Empty where plain numbers of days must do."""
+    rough = (high - low) / count
+    if not (-1e6 < low < high < 1e6) or (kind == "time" and rough > 14):
+        return {}
+    if rough > 14:
+        months = next((step for step in (1, 2, 3, 6) if step >= rough / 35), 0)
+        unit, step = (
+            ("M", months) if months else ("Y", max(round(ticks(low / 365.25, high / 365.25, count, False)[0]), 1))
+        )
+        first, last = np.array([low, high]).astype("datetime64[D]").astype(f"datetime64[{unit}]")
+        moments = [
+            each
+            for each in np.arange(first, last + np.timedelta64(1, unit))
+            if (each.astype(int) + 1970 * (unit == "Y")) % step == 0
+        ]
+        found = {float(each.astype("datetime64[D]").astype(int)): str(each) for each in moments}
+        return {day: name for day, name in found.items() if low <= day <= high}
+    seconds = next(step for step in SECONDS if step >= rough * 86_400)
+    counts = range(math.ceil(low * 86_400 / seconds), math.floor(high * 86_400 / seconds) + 1)
+    names = {
+        day: date_text(day, "time" if kind == "time" else "datetime") for day in (n * seconds / 86_400 for n in counts)
+    }
+    cut = " 00:00:00" if seconds >= 86_400 and kind != "time" else ":00" if seconds >= 60 else ""
+    return {day: name.removesuffix(cut) for day, name in names.items()}

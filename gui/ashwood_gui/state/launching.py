@@ -6,6 +6,7 @@ from typing import assert_never
 
 from ashwood.api import InputError
 from ashwood.engine.evidence.options import chain_option_name
+from ashwood.engine.execution.job import Job
 from ashwood.engine.running.batch import Batch, for_prior_widths, for_seeds
 from ashwood.engine.running.jobs import make_job
 from ashwood.engine.running.repeats import compared, repeat_of
@@ -13,6 +14,8 @@ from ashwood.records.problems import ChainProblem, ModelProblem, ModelText, Prob
 from ashwood.records.requests import Request
 from ashwood.records.results import RegressionResult
 from ashwood.records.session import Run
+from ashwood.tables import codes
+from ashwood.tables.roles import predictor_columns
 from ashwood.views.evidence.chain_export import sampled_chain
 from ashwood_gui.preferences import executor
 from ashwood_gui.state.app_state import AppState, Subject
@@ -41,9 +44,22 @@ def _with_start(state: AppState, request: Request) -> Request:
     return request
 
 
+def _refuse_open_questions(job: Job) -> None:
+    """The run would only fail. Its codes were looked for when the table was shown, so this is quick."""
+    if isinstance(problem := job.request.problem, RegressionProblem) and job.table:
+        roles = problem.roles
+        used = [roles.response, *predictor_columns(job.table, roles)[0], *roles.covariates]
+        if suspects := codes.suspected_codes(job.table, used):
+            raise InputError(f"{codes.in_words(suspects)} Answer the question at the top of the window first.")
+        if not set(job.table.undecided_dates).isdisjoint(used):
+            raise InputError("The order of day and month is open. Answer the question at the top of the window first.")
+
+
 def run(state: AppState, requests: Sequence[Request]) -> None:
     """Raises InputError, and starts nothing, if any of them cannot run."""
     jobs = [make_job(state.registry, state.session, _with_start(state, request), executor()) for request in requests]
+    for job in jobs:
+        _refuse_open_questions(job)
     if not (jobs := [job for job in jobs if not state.runner.is_running(job.request)]):
         return
     # A new evidence is shown beside those of the other models.

@@ -8,13 +8,17 @@ from PySide6.QtGui import QColor, QGuiApplication, QKeyEvent
 from PySide6.QtWidgets import QAbstractItemView, QHeaderView, QTableView
 
 from ashwood.api import Table
+from ashwood.tables.columns import kind_of
 from ashwood_gui import theme
 from ashwood_gui.widgets.sheet_view import RIGHT, Index, Role
 from ashwood_gui.widgets.text import tooltip
 
+MEASURED_ROWS, MEASURED_COLUMNS, WIDEST, LONGEST_LABEL = 10, 100, 220, 26
 
-def kind_of(table: Table, name: str) -> str:
-    return "faulty" if name in table.faults else "text" if name in table.levels else "number"
+
+def _shortened(label: str) -> str:
+    """The whole of it shows under the pointer."""
+    return label if len(label) <= LONGEST_LABEL else f"{label[: LONGEST_LABEL - 1]}…"
 
 
 class TableModel(QAbstractTableModel):
@@ -45,14 +49,18 @@ class TableModel(QAbstractTableModel):
 
     def headerData(self, section: int, orientation: Qt.Orientation, role: int = Role.DisplayRole) -> Any:
         if orientation == Qt.Orientation.Vertical or self.table is None:
-            return section + 1 if role == Role.DisplayRole else None
+            rows = self.table.source_rows if self.table else None
+            return (section if rows is None else int(rows[section])) + 1 if role == Role.DisplayRole else None
         name = self.table.names[section]
         if role == Role.DisplayRole:
             unit = f" ({self.table.units[name]})" if name in self.table.units else ""
             lines = [name + unit, kind_of(self.table, name)]
+            lines[1:1] = [_shortened(self.table.descriptions.get(name, ""))] if self.table.descriptions else []
             return "\n".join([*lines, self.roles.get(name, "–")] if self.roles else lines)
         if role == Role.ToolTipRole:
-            return tooltip(self.table.faults.get(name, name))
+            return tooltip(
+                "\n".join(filter(None, (name, self.table.descriptions.get(name), self.table.faults.get(name))))
+            )
         if role == Role.ForegroundRole and (name in self.table.faults or self.roles.get(name) == "response"):
             return theme.colours().alarm if name in self.table.faults else theme.colours().accent
         return None
@@ -77,7 +85,6 @@ class TableView(QTableView):
         line = self.fontMetrics().height()
         self.verticalHeader().setSectionResizeMode(QHeaderView.ResizeMode.Fixed)
         self.verticalHeader().setDefaultSectionSize(line + 6)
-        self.horizontalHeader().setFixedHeight(3 * line + 8)
         self.horizontalHeader().sectionClicked.connect(self.click_column)
         self.clicked.connect(self._click_cell)
 
@@ -87,14 +94,26 @@ class TableView(QTableView):
             self.cells.beginResetModel()
             self.cells.table, self.cells.selected, self._anchor = table, set(), 0
             self.cells.endResetModel()
-            longest = max(
-                map(self.fontMetrics().horizontalAdvance, ("-0.123456789", *table.names[:50]) if table else ("",))
-            )
-            self.horizontalHeader().setDefaultSectionSize(min(longest + 14, 200))
-            digits = len(str(table.rows if table else 0))
+            self._fit_columns(table)
+            digits = len(str((table.source_length or table.rows) if table else 0))
             self.verticalHeader().setFixedWidth(self.fontMetrics().horizontalAdvance("0" * digits) + 14)
             self.selected.emit()
         self.horizontalHeader().viewport().update()
+
+    def _fit_columns(self, table: Table | None) -> None:
+        """Each is wide enough for all the digits of its first rows."""
+        header, measure = self.horizontalHeader(), self.fontMetrics().horizontalAdvance
+        header.setFixedHeight((4 if table and table.descriptions else 3) * self.fontMetrics().height() + 8)
+        header.setDefaultSectionSize(usual := measure("-0.123456789") + 14)
+        for place, name in enumerate(table.names[:MEASURED_COLUMNS] if table else ()):
+            assert table
+            cells = [table.cell(row, name)[:60] for row in range(min(table.rows, MEASURED_ROWS))]
+            texts = (
+                *cells,
+                f"{name} ({table.units[name]})" if name in table.units else name,
+                _shortened(table.descriptions.get(name, "")),
+            )
+            header.resizeSection(place, min(max(usual, max(map(measure, texts)) + 16), WIDEST))
 
     def names(self) -> list[str]:
         return [self.cells.table.names[index] for index in sorted(self.cells.selected)] if self.cells.table else []

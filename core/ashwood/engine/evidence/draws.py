@@ -41,7 +41,9 @@ def _weighted_rows(table: Table, reading: ChainReading, dimension: int) -> tuple
         return np.arange(table.rows), None
     weights = numeric(table, column(table, reading.weight), "weight column")
     if len(wrong := np.flatnonzero(~(weights >= 0))):
-        raise InputError(f"The weight {reading.weight} is negative or missing in {row_numbers(wrong)}.")
+        raise InputError(
+            f"The weight {reading.weight} is negative or missing in {row_numbers(table.in_source(wrong))}."
+        )
     if not (weights % 1).any() and weights.sum() * dimension <= MOST_EXPANDED_CELLS and not reading.nested:
         return np.repeat(np.arange(table.rows), weights.astype(np.int64)), None
     return np.flatnonzero(weights), weights
@@ -88,9 +90,8 @@ def read_draws(table: Table, reading: ChainReading) -> Draws:
     stored_columns = Columns(table.blocks, table.places[0][indices], table.places[1][indices], np.arange(table.rows))
     values = np.ascontiguousarray(stored_columns.raw(np.arange(len(names)))).take(rows, axis=0)
     if len(wrong := np.unique(rows[~np.isfinite(log_posterior + values @ np.zeros(len(names)))])):
-        raise InputError(
-            f"The log posterior or a parameter is missing or infinite in {row_numbers(wrong)}, after the burn-in."
-        )
+        where = row_numbers(table.in_source(wrong))
+        raise InputError(f"The log posterior or a parameter is missing or infinite in {where}, after the burn-in.")
 
     weights = None if weights is None else weights[rows] / weights[rows].mean()
     varying = np.ptp(values[:: len(values) // 5000 + 1], axis=0) > 0

@@ -1,21 +1,26 @@
 """Opens a file of the user's as a table or as posterior draws, with whichever reader claims it."""
 
 import re
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from dataclasses import replace
 from pathlib import Path
+from typing import NamedTuple
 
 import numpy as np
 
-from ashwood.api import ChainFile, ChainReading, ImportSettings, InputError, Table, listing
+from ashwood.api import ChainFile, ChainReading, ImportSettings, InputError, PackedFile, Table, listing
 from ashwood.engine.registry import isolation
+from ashwood.engine.registry.hosting import PluginItem
 from ashwood.engine.registry.plugins import Registry
 from ashwood.sessions.checks import check_table
+from ashwood.tables.editing import renumbered
 from ashwood.tables.names import find_column
 from ashwood.tables.reader import HostTableReader
 
 type Report = Callable[[float], None]
 PLAIN_TEXT = (".csv", ".tsv", ".txt", ".gz")
+MOST_NESTING = 3
+LEAST_READ_APART = 2**20  # Bytes. Less takes no longer than a frame.
 BINARY = (".h5", ".hdf5", ".nc", ".npz", ".bed", ".parquet")
 LOG_POSTERIOR = (
     "lp",
@@ -41,20 +46,66 @@ def _silent(_: float) -> None:
     pass
 
 
-def _claims(
-    registry: Registry, path: Path, settings: ImportSettings, gives: Sequence[str], report: Report
-) -> Iterator[Table | ChainFile]:
+class Opening(NamedTuple):
+    """What goes with the reading of one file."""
+
+    registry: Registry
+    gives: tuple[str, ...]
+    report: Report
+    stored: int  # The size of the file as the user has it.
+
+
+def _readers(how: Opening, path: Path) -> list[PluginItem]:
+    """A user's own plugin comes before Ashwood's for a table, and unpacking comes last."""
+    # Plain text does not wait for third-party plugins to be discovered.
+    readers = how.registry.items("reader", wait=path.suffix.lower() not in PLAIN_TEXT)
+    own = [
+        each for each in readers if each.gives[0] in (*how.gives, "file") and path.name.lower().endswith(each.suffixes)
+    ]
+    return sorted(
+        own, key=lambda each: ("chain", "table", "file").index(each.gives[0]) if each.source.built_in else 0.5
+    )
+
+
+def _within(how: Opening, packed: PackedFile, settings: ImportSettings, depth: int) -> Table | ChainFile:
+    from ashwood.engine.inputs.unpacking import unpacked
+
+    if depth == MOST_NESTING:
+        raise InputError(f"It is compressed more than {MOST_NESTING} times over.")
+    with unpacked(packed, how.stored, how.report) as path:
+        found = _read(how, path, replace(settings, sheet=None) if packed.members else settings, depth + 1)
+    if isinstance(found, ChainFile) or not packed.members:
+        return found
+    others = listing([name for name in packed.members if name != packed.name])
+    notes = () if settings.sheet else (f"Read {packed.name}. The archive also holds {others} (see --sheet).",)
+    chosen = replace(found.settings or settings, sheet=packed.name)
+    return replace(found, sheets=packed.members, settings=chosen, notes=(*found.notes, *notes))
+
+
+def _read(how: Opening, path: Path, settings: ImportSettings, depth: int = 0) -> Table | ChainFile:
+    # Whoever follows the progress must stay awake meanwhile.
+    is_watched = how.report is not _silent and path.stat().st_size > LEAST_READ_APART
+    for reader in _readers(how, path):
+        found = isolation.fetch(reader, (path, settings), {}, how.report, apart=is_watched and reader.needs_process)
+        if isinstance(found, PackedFile):
+            return _within(how, found, settings, depth)
+        if found is not None:
+            table = found.table if isinstance(found, ChainFile) else found
+            if table.source_rows is not None and len(table.source_rows) != table.rows:  # The reader cut some.
+                table = renumbered(table)
+            if not reader.source.built_in:
+                check_table(table)
+            return replace(found, table=table) if isinstance(found, ChainFile) else table
+    return HostTableReader(how.report).text(path, settings)
+
+
+def _opened(
+    registry: Registry, path: Path, settings: ImportSettings, gives: tuple[str, ...], report: Report
+) -> Table | ChainFile:
     if not path.is_file():
         raise InputError(f"{path} is a folder, not a file." if path.is_dir() else f"There is no file {path}.")
     try:
-        # Plain text does not wait for third-party plugins to be discovered.
-        for reader in registry.items("reader", wait=path.suffix.lower() not in PLAIN_TEXT):
-            wanted = reader.gives[0] in gives and path.name.lower().endswith(reader.suffixes)
-            if wanted and (found := isolation.fetch(reader, (path, settings), {}, report)) is not None:
-                if not reader.source.built_in:
-                    check_table(found.table if isinstance(found, ChainFile) else found)
-                yield found
-        yield HostTableReader(report).text(path, settings)
+        return _read(Opening(registry, gives, report, path.stat().st_size), path, settings)
     except InputError as error:
         raise InputError(f"{path.name}: {error}") from error
     except OSError as error:
@@ -74,14 +125,14 @@ def open_table(
     found = (
         HostTableReader(report).text(path, settings)
         if isinstance(path, bytes)
-        else next(_claims(registry, path, settings, ["table"], report))
+        else _opened(registry, path, settings, ("table",), report)
     )
     table = found.table if isinstance(found, ChainFile) else found
     return table if to_predict else _several_rows(table, path)
 
 
 def open_any(registry: Registry, path: Path, settings: ImportSettings, report: Report = _silent) -> Table | ChainFile:
-    found = next(_claims(registry, path, settings, ["chain", "table"], report))
+    found = _opened(registry, path, settings, ("chain", "table"), report)
     return found if isinstance(found, ChainFile) else _several_rows(found, path)
 
 
@@ -98,7 +149,7 @@ def as_draws(table: Table, reading: ChainReading) -> ChainReading:
         reading = replace(reading, log_posterior=first((*LOG_POSTERIOR, *NEGATED)), stored_as=stored_as)
     reading = replace(reading, weight=reading.weight or first(WEIGHT), chain=reading.chain or first(CHAIN))
     used = [find_column(table, name) for name in (reading.log_posterior, reading.weight, reading.chain) if name]
-    taken = {*used, *table.labels, *(set(table.levels) - set(table.faults))}
+    taken = {*used, *table.labels, *table.dates, *table.truth_words, *(set(table.levels) - set(table.faults))}
     others = [
         name for name in table.names if name not in taken and name.lower() not in COUNTERS and not name.endswith("__")
     ]

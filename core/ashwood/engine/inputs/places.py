@@ -6,13 +6,13 @@ from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
-from ashwood.api import ChainReading, ImportSettings, InputError, Table
+from ashwood.api import ChainReading, ImportSettings, InputError, Table, TableStep
 from ashwood.engine.inputs import files
 from ashwood.engine.registry.plugins import Registry
 from ashwood.records.catalogue import new_id
 from ashwood.records.options import with_changes
-from ashwood.records.session import DataSet
-from ashwood.tables.names import find_column, select_columns
+from ashwood.records.session import DataSet, with_table
+from ashwood.tables.names import column, find_column, select_columns
 
 
 def stored_data(place: str) -> DataSet | None:
@@ -30,30 +30,43 @@ def stored_data(place: str) -> DataSet | None:
     raise InputError(f"{Path(file).name} holds no table {wanted!r}.")
 
 
-def open_data(
-    registry: Registry, place: str, settings: ImportSettings, lenient: bool = False, to_predict: bool = False
-) -> DataSet:
-    """`lenient` lets the settings give types for columns that another table has."""
-    if stored := stored_data(place):
-        return stored
+def open_data(registry: Registry, place: str, settings: ImportSettings, to_predict: bool = False) -> DataSet:
+    """The settings may give types for columns that it lacks: `prepared` checks them."""
     path = Path(place)
-    if lenient and settings.types:
-        plain = files.open_table(registry, path, replace(settings, types={}), to_predict=to_predict)
-        settings = replace(
-            settings, types={name: kind for name, kind in settings.types.items() if find_column(plain, name)}
-        )
-    return DataSet(new_id(), path.name, files.open_table(registry, path, settings, to_predict=to_predict))
+    return stored_data(place) or DataSet(
+        new_id(), path.name, files.open_table(registry, path, settings, to_predict=to_predict)
+    )
 
 
-def open_draws(registry: Registry, places: Sequence[str], settings: ImportSettings, changes: dict[str, Any]) -> DataSet:
+def prepared(data: DataSet, settings: ImportSettings, steps: Sequence[TableStep]) -> DataSet:
+    """After its steps. A type that was given for a column that it never had is a slip."""
+    assert data.table
+    table = data.table
+    if steps:
+        from ashwood.preparation.steps import with_steps
+
+        table = with_steps(table, steps)
+    for name in settings.types:
+        if not find_column(table, name):
+            column(data.table, name)
+    return with_table(data, table)
+
+
+def open_draws(
+    registry: Registry,
+    places: Sequence[str],
+    settings: ImportSettings,
+    changes: dict[str, Any],
+    steps: Sequence[TableStep] = (),
+) -> DataSet:
     if stored := stored_data(places[0]):
         table, reading = stored.table, ChainReading()
     else:
         found = files.open_chains(registry, list(map(Path, places)), settings)
         table, reading = found.table, found.reading
-    assert table
-    name = stored.name if stored else Path(places[0]).name
-    return DataSet(new_id(), name, table, reading=changed_reading(table, reading, changes))
+    data = prepared(DataSet(new_id(), stored.name if stored else Path(places[0]).name, table), settings, steps)
+    assert data.table
+    return replace(data, reading=changed_reading(data.table, reading, changes))
 
 
 def _ends(names: str, given: Any) -> tuple[float, float]:

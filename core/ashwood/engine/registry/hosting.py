@@ -58,6 +58,7 @@ class PluginItem:
     takes_known_errors: bool
     effective_draws: int
     listed: bool
+    needs_process: bool
 
 
 def _import(source: PluginSource) -> Any:
@@ -108,6 +109,7 @@ def items_of(source: PluginSource) -> tuple[PluginItem, ...]:
             takes_known_errors=bool(getattr(loaded, "takes_known_errors", False)),
             effective_draws=int(getattr(loaded, "effective_draws", 0)),
             listed=bool(getattr(loaded, "listed", True)),
+            needs_process=bool(getattr(loaded, "needs_process", False)),
         )
         for (kind, _), loaded in _load(source).items()
     )

@@ -155,9 +155,11 @@ def call(method: PluginItem, given: Any, options: dict[str, Any]) -> Steps[Any]:
         raise MethodError(failure_of(method, error)) from error
 
 
-def fetch(item: PluginItem, given: Any, options: dict[str, Any], report: Callable[[float], None]) -> Any:
-    """Call a reader, example or simulator. `report` may raise to cancel."""
-    if item.source.built_in:
+def fetch(
+    item: PluginItem, given: Any, options: dict[str, Any], report: Callable[[float], None], apart: bool = False
+) -> Any:
+    """Call a reader, example or simulator. `report` may raise to cancel. A built-in one may be run `apart` too."""
+    if item.source.built_in and not apart:
         return finish(hosting.perform(item, given, options, report))
     try:
         return finish(_supervise((item, given, options)), lambda _: report(0.0))

@@ -108,7 +108,9 @@ class Registry:
                 log_failure(f"Loading the plugin {source.name}", error)
                 return Plugin(source, error=str(error), traceback=getattr(error, "traceback", ""))
 
-        owners = {(item.kind, item.id): plugin.source.name for plugin in _built_in() for item in plugin.items}
+        # Nothing chooses a reader by its id, so a plugin may have that of a built-in one.
+        own = (item for plugin in _built_in() for item in plugin.items if item.kind != "reader")
+        owners = {(item.kind, item.id): item.source.name for item in own}
         with self._lock, ThreadPoolExecutor(4, "ashwood-discover") as pool:
             others = []
             for plugin in pool.map(discover, _other_sources()):

@@ -7,8 +7,9 @@ import numpy as np
 from ashwood.api import MISSING_WHOLE, Indices, InputError, Notice, Table, Vector
 from ashwood.records.problems import Roles
 from ashwood.records.results import POOLED, Terms
-from ashwood.tables.names import row_numbers
-from ashwood.tables.values import numeric, refuse_faults
+from ashwood.tables.cells.numbers import MISSING, WORDS
+from ashwood.tables.names import loose, row_numbers
+from ashwood.tables.values import numeric, refuse_doubts
 from ashwood_algorithms.regression.designs import Columns
 
 MOST_CATEGORIES = 1000
@@ -20,7 +21,9 @@ def precisions(table: Table, roles: Roles, rows: Indices) -> Vector:
         return np.ones(len(rows))
     values = numeric(table, name, "error column" if roles.errors else "weight column")[rows]
     if len(wrong := rows[~(values > 0)]):
-        raise InputError(f"{name} is zero, negative or missing in {row_numbers(wrong)}. It must be above zero.")
+        raise InputError(
+            f"{name} is zero, negative or missing in {row_numbers(table.in_source(wrong))}. It must be above zero."
+        )
     return values**-2 if roles.errors else values
 
 
@@ -42,6 +45,22 @@ class Expanded(NamedTuple):
     unseen: dict[str, list[str]]  # Categories that the terms do not know. They count as missing, or as the pooled one.
 
 
+def _as_known(cells: list[str], known: set[str]) -> list[str]:
+    """New rows may spell a category in another case. NA is missing unless the fit had it as a category."""
+    if known.issuperset(filter(None, cells)):
+        return cells
+    spellings = {loose(category): category for category in known}
+    spellings = spellings if len(spellings) == len(known) else {}
+    return [
+        cell
+        if cell in known
+        else ""
+        if cell.lower() in MISSING and cell not in WORDS and cell.upper() not in known
+        else spellings.get(loose(cell), cell)
+        for cell in cells
+    ]
+
+
 def expand(table: Table, terms: Terms, rows: Indices) -> Expanded:
     """The terms' columns where the table stores them, and new blocks for the indicators."""
     indices = np.fromiter(map(table.positions.__getitem__, terms.columns), np.int64, len(terms.columns))
@@ -52,7 +71,8 @@ def expand(table: Table, terms: Terms, rows: Indices) -> Expanded:
         block, slot = np.repeat(block, counts), np.repeat(slot, counts)
         for name, levels in terms.levels.items():
             _, first, codes = np.unique(table.stored(name), return_index=True, return_inverse=True)
-            cells, known = [table.cell(row, name) for row in first], set(terms.categories(name))
+            known = set(terms.categories(name))
+            cells = _as_known([table.cell(row, name) for row in first], known)
             taken = [POOLED if cell and cell not in known else cell for cell in cells]
             indicators = [[cell == level if cell in known else MISSING_WHOLE for level in levels] for cell in taken]
             if strangers := [
@@ -67,12 +87,14 @@ def expand(table: Table, terms: Terms, rows: Indices) -> Expanded:
 
 def usable_rows(table: Table, roles: Roles, predictors: tuple[str, ...]) -> tuple[Indices, list[Notice]]:
     """The rows that can be fitted, and notes on the others."""
-    refuse_faults(table, (*predictors, *roles.covariates))
+    refuse_doubts(
+        table, [name for name in (roles.response, roles.errors, roles.weights, *predictors, *roles.covariates) if name]
+    )
     y, notes = numeric(table, roles.response, "response"), []
 
     def note(left_out: Indices, kind: str) -> None:
         if len(left_out):
-            notes.append(Notice(kind, {"count": len(left_out), "rows": row_numbers(left_out)}))
+            notes.append(Notice(kind, {"count": len(left_out), "rows": row_numbers(table.in_source(left_out))}))
 
     rows = np.flatnonzero(~np.isnan(y))
     note(np.flatnonzero(np.isnan(y)), "missing_response")

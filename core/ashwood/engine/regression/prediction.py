@@ -1,6 +1,7 @@
 """Predicts new rows from a stored result. It needs neither the training data nor the solver."""
 
 from dataclasses import replace
+from typing import Any
 
 import numpy as np
 
@@ -8,7 +9,7 @@ from ashwood.api import Indices, InputError, Notice, Table, Vector, listing
 from ashwood.engine.regression import columns
 from ashwood.records.problems import Roles
 from ashwood.records.results import POOLED, Prediction, RegressionResult, Terms
-from ashwood.tables.names import find_column
+from ashwood.tables.names import find_column, row_numbers
 from ashwood.tables.values import refuse_faults
 
 CELLS_AT_ONCE = 2**22
@@ -25,9 +26,18 @@ def _aligned(table: Table, wanted: tuple[str, ...], categories: set[str]) -> Tab
     refuse_faults(table, tuple(match for name, match in own.items() if name not in categories))
     if text := [name for name, match in own.items() if table.levels.get(match) and name not in categories]:
         raise InputError(f"In the table to predict, {listing(text)} holds text, but the fit had numbers there.")
-    order = table.order[[table.positions[match] for match in own.values()]]
-    levels = {name: table.levels[match] for name, match in own.items() if match in table.levels}
-    return Table(wanted, table.blocks, order, levels)
+    return Table(
+        wanted, table.blocks, table.order[[table.positions[match] for match in own.values()]], **_kinds(table, own)
+    )
+
+
+def _kinds(table: Table, own: dict[str, str]) -> dict[str, Any]:
+    return {
+        field: {name: facts[match] for name, match in own.items() if match in facts}
+        if (facts := getattr(table, field))
+        else {}
+        for field in ("levels", "dates", "truth_words")
+    }
 
 
 @np.errstate(all="ignore")  # A diverged fit may overflow.
@@ -69,7 +79,8 @@ def predict(result: RegressionResult, roles: Roles, table: Table, rows: Indices 
         )
 
     if gaps.any():
-        warnings.append(Notice("filled_to_predict", {"count": int(gaps.sum())}))
+        filled = row_numbers(table.in_source(rows[gaps]))
+        warnings.append(Notice("filled_to_predict", {"count": int(gaps.sum()), "rows": filled}))
     warnings += [Notice("note_to_predict", {"note": note}) for note in table.notes if strict]
     noise: Vector | float = 1.0
     if (name := roles.errors or roles.weights) and (own := find_column(table, name)):

@@ -13,7 +13,7 @@ from ashwood.api import Indices, InputError, Matrix, Notice, Progress, Regressio
 from ashwood.engine.registry.hosting import PluginItem
 from ashwood.engine.regression import columns
 from ashwood.records.problems import Roles
-from ashwood.records.results import Adjustment, Terms
+from ashwood.records.results import Adjustment, TableFacts, Terms
 from ashwood.system.memory import check_memory
 from ashwood.tables.notes import notices_of
 from ashwood.tables.roles import predictor_columns
@@ -47,6 +47,7 @@ class Prepared(NamedTuple):
     observed: Vector
     roots: Vector
     notices: list[Notice]
+    facts: TableFacts
 
 
 def _named(terms: Terms, which: ArrayLike) -> str:
@@ -176,6 +177,6 @@ def prepare(table: Table, roles: Roles, solver: PluginItem, seed: int, only: Ind
         x.weight_scale,
     )
     data = RegressionData(x.built.X, y, x.dof, y_scale, x.built.scales, seed, known_sigma)
-    return Prepared(
-        data, adjustment, x.built.kept, rows, observed, x.roots, [*notices_of(table), *notes, *left_out, *x.notices]
-    )
+    notices = [*notices_of(table), *notes, *left_out, *x.notices]
+    facts = TableFacts.of(table, {roles.response, *names, *roles.covariates})
+    return Prepared(data, adjustment, x.built.kept, rows, observed, x.roots, notices, facts)

@@ -82,4 +82,5 @@ def in_user_units(prepared: Prepared, fit: Fit) -> RegressionResult:
         values=fit.values,
         curves=fit.curves,
         observed=Observed(prepared.rows, prepared.observed, prepared.observed - errors, 1 / prepared.roots),
+        table=prepared.facts,
     )

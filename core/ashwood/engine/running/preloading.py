@@ -14,7 +14,15 @@ from ashwood.records.problems import ModelProblem, ModelText, Question, Regressi
 from ashwood.records.requests import Request
 from ashwood.records.session import DataSet, Session, Tables
 
-FOR_FILES = ("pyarrow", "pandas", "h5py", "filelock", "ashwood.tables.delimited", "ashwood.sessions.writing")
+FOR_FILES = (
+    "pyarrow",
+    "pandas",
+    "h5py",
+    "filelock",
+    "ashwood.tables.text.delimited",
+    "ashwood.preparation.steps",
+    "ashwood.sessions.writing",
+)
 FOR_MODELS = ("scipy.special",)
 FOR_REGRESSION = (*FOR_MODELS, "scipy.linalg", "numba", "ashwood.engine.regression.solving")
 FOR_EVIDENCE = (*FOR_REGRESSION, "scipy.stats", "scipy.fft", "emcee", "jax", "jax.scipy.special")

@@ -4,7 +4,8 @@ from collections import Counter
 from dataclasses import dataclass
 
 from ashwood.api import listing
-from ashwood.records.results import POOLED, EvidenceResult, RegressionResult
+from ashwood.preparation.kinds import in_words
+from ashwood.records.results import HIDDEN_STEP, POOLED, EvidenceResult, RegressionResult
 from ashwood.records.session import Session
 from ashwood.sessions.copies.basis import Basis
 from ashwood.sessions.copies.categories import LEAST_ROWS, Shown
@@ -32,6 +33,9 @@ def _stays(copy: Session) -> list[str]:
         "The names of tables, columns, models and runs, and the text of the models.",
         "The number of rows in each regression, and the means of its columns, so that the copy can predict.",
     ]
+    fits = (run.result for run in copy.runs.values() if isinstance(run.result, RegressionResult))
+    if steps := dict.fromkeys(in_words(step) for fit in fits for step in fit.table.steps if step.kind != HIDDEN_STEP):
+        lines.append(f"These steps, with any mean or sd that they took: {'; '.join(steps)}.")
     evidences = (run.result for run in copy.runs.values() if isinstance(run.result, EvidenceResult))
     if names := dict.fromkeys(name for result in evidences for name in result.names):
         lines.append(f"The parameters {', '.join(names)}.")
@@ -43,6 +47,8 @@ def _left_out(bases: list[Basis], shown: Shown, dropped: set[str], asked: set[st
         "The tables, and every value of a row: residuals, fitted values, predictions and small folds' errors.",
         "Chains, other plugins' own curves and numbers, and any warning that could quote a cell.",
     ]
+    if any(basis.fitted and basis.fitted.table.steps for basis in bases):
+        lines.append("Filters, and any other step that names a category or could quote a cell.")
     if groupings := [column for column, levels in shown.items() if not levels]:
         lines.append(f"Every name and estimate within {listing(groupings, MOST_LISTED)}. Where safe, the spread stays.")
     uses = [use for basis in bases for use in basis.uses if shown[use.column]]

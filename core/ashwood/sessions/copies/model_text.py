@@ -7,6 +7,7 @@ import numpy as np
 
 from ashwood.api import InputError, Table, Vector
 from ashwood.models.syntax import TOKEN
+from ashwood.models.templates import range_of
 from ashwood.sessions.copies.categories import LEAST_ROWS, identifies
 from ashwood.tables.names import find_column
 
@@ -28,7 +29,7 @@ def _used_columns(text: str, table: Table) -> dict[str, Vector]:
 def screened_text(text: str, table: Table | None, keep_comments: bool) -> str:
     named = _used_columns(text, table) if table else {}
     columns, ids = named.values(), [values for name, values in named.items() if table and identifies(table, name)]
-    ranges = {(f"{values.min():.8g}", f"{values.max():.8g}") for values in columns}
+    ranges = {*map(range_of, columns), *((f"{values.min():.8g}", f"{values.max():.8g}") for values in columns)}
 
     def is_an_id(token: re.Match[str]) -> bool:
         before, after = token.string[: token.start()].rstrip(), token.string[token.end() :].lstrip()

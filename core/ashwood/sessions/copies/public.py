@@ -3,10 +3,10 @@
 import dataclasses
 from typing import Any
 
-from ashwood.api import ChainReading, Covariance, Curve, Diagnostic, Genome, Truth
+from ashwood.api import ChainReading, Covariance, Curve, Diagnostic, Genome, TableStep, Truth
 from ashwood.records.problems import ChainProblem, ModelProblem, ModelText, RegressionProblem, Roles
 from ashwood.records.requests import Request
-from ashwood.records.results import Adjustment, CrossValidation, EvidenceResult, RegressionResult, Terms
+from ashwood.records.results import Adjustment, CrossValidation, EvidenceResult, RegressionResult, TableFacts, Terms
 from ashwood.records.session import DataSet, Paths, Run, Session, Trace, Walkers
 
 # Fields that stay as they are, whatever the data. Others stay only in a form that the code beside this file has
@@ -29,6 +29,8 @@ PUBLIC: dict[type, str] = {
     Paths: "iterations columns values",
     Walkers: "steps",
     Terms: "",
+    TableFacts: "date_order dates truths",
+    TableStep: "kind",
     Adjustment: "intercept rows dof weight_scale",
     Covariance: "",
     CrossValidation: "rmse rmse_error variance_explained",

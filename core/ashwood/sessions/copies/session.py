@@ -22,6 +22,7 @@ from ashwood.sessions.copies.isolating import isolating_columns
 from ashwood.sessions.copies.messages import screened_warnings
 from ashwood.sessions.copies.model_text import screened_text
 from ashwood.sessions.copies.public import has_built_in_trace, is_built_in, public, public_curves
+from ashwood.sessions.copies.steps import screened_facts
 from ashwood.sessions.reading import SessionFile
 from ashwood.sessions.writing import save_copy
 from ashwood.tables.names import find_column, select_columns
@@ -114,6 +115,9 @@ class _Copier:
         shown = {} if run.screened else self._shown
         fit = regression.screened_regression(run, result, shown, self.dropped(basis), with_spread, self.alias)
         fit = coarsened(fit) if coarsen and not run.screened else fit
+        table = basis.fitted.table if basis.fitted else None
+        has_other_rows = coarsen or bool(table and table.rows != result.adjustment.rows)
+        fit = replace(fit, table=screened_facts(result.table, table, has_other_rows))
         trace = bare.trace
         if fit.names == result.names and run.trace.paths and is_built_in(run):
             trace = replace(trace, paths=public(run.trace.paths))
@@ -183,7 +187,7 @@ def without_data(
         report(0.5 * len(bases) / len(session.runs))
     shown = shown_categories((use for basis in bases for use in basis.uses), hidden)
     copier, fitted = _Copier(session, shown, hidden, keep_notes), [basis.fitted for basis in bases if basis.fitted]
-    samples = {(each.rows.tobytes(), each.weighted_by) for each in fitted}
+    samples = {(each.table.in_source(each.rows).tobytes(), each.weighted_by) for each in fitted}
     coarsen = len(samples) > 1 or any(entry.screened for entry in session.runs.entries.values())
     for run, basis in zip(session.runs.one_by_one(), bases, strict=True):
         if not basis.obstacle:

@@ -4,10 +4,11 @@ from dataclasses import replace
 
 import numpy as np
 
-from ashwood.api import Matrix, Truth
+from ashwood.api import Matrix, Table, Truth
 from ashwood.records.results import EvidenceResult, Predictive
 from ashwood.records.session import Run
 from ashwood.views.comparison import model_name
+from ashwood.views.data.reading import axis_title
 from ashwood.views.evidence.sentences import true_ln_z
 from ashwood.views.figures import (
     FAINT,
@@ -75,18 +76,21 @@ def corner(selection: RunSelection) -> list[Figure]:
     return figures
 
 
-def curve_figure(title: str, found: Predictive, colour: int, truth: Truth | None = None) -> Figure:
+def curve_figure(title: str, found: Predictive, colour: int, table: Table | None, truth: Truth | None = None) -> Figure:
     """The data with their error bars, under the model's curves."""
     layers = [
         Layer("band", found.x, found.band[0], colour, high=found.band[2]),
         Layer("line", found.x, found.curves, colour, style="faint"),
         Layer("intervals", found.x, found.y - found.errors, FAINT, high=found.y + found.errors),
-        Layer("points", found.x, found.y, INK, "Data", keys=found.rows),
+        Layer("points", found.x, found.y, INK, "Data", keys=table.in_source(found.rows) if table else found.rows),
         Layer("line", found.x, found.band[1], colour),
     ]
     if truth and truth.mean is not None:
         layers.append(Layer("line", found.x, truth.mean[found.rows], INK, "Truth", style="dashed"))
-    return Figure(title, found.x_label, found.y_label, layers)
+    if table is None:
+        return Figure(title, found.x_label, found.y_label, layers)
+    figure = Figure(title, axis_title(table, found.x_label), axis_title(table, found.y_label), layers)
+    return replace(figure, x_dates=table.dates.get(found.x_label), y_dates=table.dates.get(found.y_label))
 
 
 def predictions(selection: RunSelection, with_residuals: bool = True) -> list[Figure]:
@@ -96,14 +100,22 @@ def predictions(selection: RunSelection, with_residuals: bool = True) -> list[Fi
     for name, row in list(models.items())[:MOST_PANELS]:
         run = row.run
         if found := row.result.predictive:
-            figures.append(curve_figure(name, found, selection.colour(run), selection.truth(run)))
+            table = data.table if (data := selection.data(run)) else None
+            figures.append(curve := curve_figure(name, found, selection.colour(run), table, selection.truth(run)))
             gaps = found.y - found.band[1]
             layers = [
                 Layer("intervals", found.x, gaps - found.errors, FAINT, high=gaps + found.errors),
-                Layer("points", found.x, gaps, selection.colour(run), keys=found.rows),
+                Layer(
+                    "points",
+                    found.x,
+                    gaps,
+                    selection.colour(run),
+                    keys=table.in_source(found.rows) if table else found.rows,
+                ),
             ]
             if with_residuals:
-                figures.append(Figure(f"{name}: residuals", found.x_label, "Residual", layers, reference="zero"))
+                residuals = Figure(f"{name}: residuals", curve.x_label, "Residual", layers, reference="zero")
+                figures.append(replace(residuals, x_dates=curve.x_dates))
     return figures
 
 

@@ -79,8 +79,9 @@ def comparison_sheet(selection: RunSelection) -> Sheet | None:
 
 def _parameters(names: tuple[str, ...], summary: Matrix, truth: Truth | None) -> Sheet:
     columns: Columns = {Heading("Parameter"): names}
-    columns |= zip((MEAN, SD, LOW, Heading("Median"), HIGH), summary.T, strict=True)
-    return Sheet("parameters", "Parameters", filled(columns | beside_truth(names, summary[:, 0], summary[:, 1], truth)))
+    columns |= zip((MEAN, SD, LOW, Heading("Median", digits="location"), HIGH), summary.T, strict=True)
+    columns |= beside_truth(names, summary[:, 0], summary[:, 1], truth)
+    return Sheet("parameters", "Parameters", filled(columns), spreads=summary[:, 1])
 
 
 def _checks(result: EvidenceResult) -> Sheet:

@@ -5,9 +5,11 @@ from statistics import NormalDist
 
 import numpy as np
 
-from ashwood.api import Vector
+from ashwood.api import Indices, Vector
+from ashwood.records.problems import RegressionProblem
 from ashwood.records.results import Observed, RegressionResult
 from ashwood.records.session import Run
+from ashwood.views.data.reading import titled
 from ashwood.views.figures import FAINT, INK, MOST_OVERLAID, Figure, FigureMaker, Layer, curves, legend_label
 from ashwood.views.regression.loci import loci
 from ashwood.views.regression.sheets import importance
@@ -129,9 +131,35 @@ def paths(selection: RunSelection) -> list[Figure]:
     return _figure("Coefficient paths", "Iteration", "Coefficient", layers, reference="zero")
 
 
+def _numbers(selection: RunSelection, run: Run, seen: Observed) -> Indices:
+    """The places in their file of the rows that a run used."""
+    data = selection.data(run)
+    return data.table.in_source(seen.rows) if data and data.table else seen.rows
+
+
+def _counted(rows: Indices) -> Vector:
+    return (rows + 1).astype(np.float64)
+
+
+def _response(selection: RunSelection, role: str) -> str:
+    """An axis names the response if the file gave it a label or a unit."""
+    run = selection.runs[0]
+    if not (isinstance(run.result, RegressionResult) and isinstance(run.problem, RegressionProblem)):
+        return role
+    name, facts = run.problem.roles.response, run.result.table
+    title = titled(name, facts.units | dict.fromkeys(facts.dates, "days"), facts.descriptions)
+    return role if title == name else f"{role}: {title}"
+
+
 def _rows(selection: RunSelection, place: Callable[[RegressionResult, Observed], tuple[Vector, Vector]]) -> list[Layer]:
     return [
-        Layer("points", *place(result, result.observed), selection.colour(run), label, keys=result.observed.rows)
+        Layer(
+            "points",
+            *place(result, result.observed),
+            selection.colour(run),
+            label,
+            keys=_numbers(selection, run, result.observed),
+        )
         for run, result, label in _results(selection)
         if result.observed
     ]
@@ -139,7 +167,13 @@ def _rows(selection: RunSelection, place: Callable[[RegressionResult, Observed],
 
 def fitted(selection: RunSelection) -> list[Figure]:
     layers = _rows(selection, lambda _, seen: (seen.observed, seen.fitted))
-    return _figure("Fitted against observed", "Observed", "Fitted", layers, reference="diagonal")
+    return _figure(
+        "Fitted against observed",
+        _response(selection, "Observed"),
+        _response(selection, "Fitted"),
+        layers,
+        reference="diagonal",
+    )
 
 
 def held_out(selection: RunSelection) -> list[Figure]:
@@ -147,12 +181,18 @@ def held_out(selection: RunSelection) -> list[Figure]:
         selection, lambda _, seen: (seen.observed, seen.observed * np.nan if seen.held_out is None else seen.held_out)
     )
     layers = [layer for layer in layers if np.isfinite(layer.y).any()]
-    return _figure("Held-out against observed", "Observed", "Predicted when held out", layers, reference="diagonal")
+    return _figure(
+        "Held-out against observed",
+        _response(selection, "Observed"),
+        "Predicted when held out",
+        layers,
+        reference="diagonal",
+    )
 
 
 def residuals(selection: RunSelection) -> list[Figure]:
     layers = _rows(selection, lambda _, seen: (seen.fitted, seen.observed - seen.fitted))
-    return _figure("Residuals", "Fitted", "Observed - fitted", layers, reference="zero")
+    return _figure("Residuals", _response(selection, "Fitted"), "Observed - fitted", layers, reference="zero")
 
 
 def quantiles(selection: RunSelection) -> list[Figure]:
@@ -173,15 +213,16 @@ def along_rows(selection: RunSelection) -> list[Figure]:
     if not shown:
         return []
 
-    def number(seen: Observed) -> Vector:
-        return (seen.rows + 1).astype(np.float64)
-
-    seen, truth = shown[0][1], selection.truth(shown[0][0])
-    layers = [Layer("points", number(seen), seen.observed, FAINT, "Data", keys=seen.rows)]
+    (lead, seen), truth = shown[0], selection.truth(shown[0][0])
+    rows = _numbers(selection, lead, seen)
+    layers = [Layer("points", _counted(rows), seen.observed, FAINT, "Data", keys=rows)]
     if truth and truth.mean is not None:
-        layers.append(Layer("line", number(seen), truth.mean[seen.rows], INK, "Truth", style="dashed"))
-    layers += [Layer("line", number(own), own.fitted, selection.colour(run), run.name) for run, own in shown]
-    return [Figure("Data and fit by row", "Row", "Response", layers)]
+        layers.append(Layer("line", _counted(rows), truth.mean[seen.rows], INK, "Truth", style="dashed"))
+    layers += [
+        Layer("line", _counted(_numbers(selection, run, own)), own.fitted, selection.colour(run), run.name)
+        for run, own in shown
+    ]
+    return [Figure("Data and fit by row", "Row", _response(selection, "Response"), layers)]
 
 
 def _true_coefficients(selection: RunSelection, run: Run, result: RegressionResult) -> Vector | None:

@@ -7,7 +7,7 @@ import numpy as np
 
 from ashwood.api import Indices, Truth
 from ashwood.records.problems import RegressionProblem
-from ashwood.records.results import CrossValidation, Prediction, RegressionResult
+from ashwood.records.results import CrossValidation, Prediction, RegressionResult, Terms
 from ashwood.records.session import DataSet
 from ashwood.views.regression.loci import loci
 from ashwood.views.selection import RunSelection
@@ -33,6 +33,7 @@ LFSR = Heading(
     "lfsr", "Local false sign rate: the chance that the effect is zero or has the other sign.", "probability"
 )
 SET = Heading("Set", "Columns with the same number hold one effect between them, with probability 95%.")
+PER, LABEL = Heading("Per", "The predictor's unit: the effect is that of one more of it."), Heading("Label")
 STATUS, TOP = Heading("Status"), Heading("Top predictors")
 HELD_OUT = Heading("Held-out RMSE", "The prediction error on rows that the fit did not see.")
 ABOVE_BEST = Heading(
@@ -49,6 +50,18 @@ def importance(result: RegressionResult) -> Indices:
     return np.lexsort((-sizes, np.nan_to_num(result.lfsr, nan=1).round(3), -np.nan_to_num(result.pip).round(3)))
 
 
+def _about(result: RegressionResult, terms: Terms, before: int = 0, after: int = 0) -> Columns:
+    """The units and labels of some terms, among other rows that have none."""
+    units, labels = result.table.about(terms)
+    blanks = [""] * before, [""] * after
+    if not (units or labels):
+        return {}
+    return {
+        heading: [*blanks[0], *(own.get(name, "") for name in terms.names), *blanks[1]]
+        for heading, own in ((PER, units), (LABEL, labels))
+    }
+
+
 def _coefficients(result: RegressionResult, data: DataSet | None, truth: Truth | None) -> Sheet:
     sets = np.full(len(result.mean), np.nan)
     for number, members in reversed(list(enumerate(result.credible_sets, 1))):
@@ -61,7 +74,9 @@ def _coefficients(result: RegressionResult, data: DataSet | None, truth: Truth |
     columns |= {MEAN: result.mean, SD: result.sd, LOW: result.interval[:, 0], HIGH: result.interval[:, 1]}
     columns |= {INCLUSION: result.pip, LFSR: result.lfsr, SET: sets}
     columns |= beside_truth(result.names, result.mean, result.sd, truth)
-    return Sheet("coefficients", "Coefficients", filled(columns), importance(result), coefficients=result.names)
+    columns |= _about(result, result.adjustment.predictors)
+    order = importance(result)
+    return Sheet("coefficients", "Coefficients", filled(columns), order, coefficients=result.names, spreads=result.sd)
 
 
 def _credible_sets(result: RegressionResult) -> Sheet:
@@ -87,17 +102,19 @@ def _other_terms(result: RegressionResult) -> Sheet:
     }
     rows += [(name[0].upper() + name[1:], value, np.nan) for name, value in (numbers | result.values).items() if name]
     columns = by_row([{Heading("Term"): term, VALUE: value, SD: sd} for term, value, sd in rows])
-    return Sheet("other_terms", "Fit and covariates", columns)
+    first, covariates = int(result.adjustment.intercept), result.adjustment.covariates
+    columns |= filled(_about(result, covariates, first, len(rows) - first - len(covariates.names)))
+    return Sheet("other_terms", "Fit and covariates", columns, spreads=np.array([sd for *_, sd in rows]))
 
 
 def _predictions(found: Prediction) -> Sheet:
     columns = {
         Heading("Row"): np.arange(1.0, len(found.values) + 1),
-        Heading("Prediction"): found.values,
+        Heading("Prediction", digits="location"): found.values,
         LOW: found.intervals[:, 0],
         HIGH: found.intervals[:, 1],
     }
-    return Sheet("predictions", "Predictions", filled(columns))
+    return Sheet("predictions", "Predictions", filled(columns), spreads=np.ptp(found.intervals, axis=1) / 4)
 
 
 def regression_sheets(result: RegressionResult, data: DataSet | None, truth: Truth | None) -> Iterator[Sheet]:

@@ -11,7 +11,7 @@ from ashwood.views.json_values import Record, plain, records
 def _of_result(result: RegressionResult) -> dict[str, Any]:
     numbers = ("intercept", "intercept_sd", "residual_sd", "objective", "rmse", "variance_explained")
     low, high = result.interval.T
-    found = {
+    found: dict[str, Any] = {
         "n": result.adjustment.rows,
         "iterations": result.iterations,
         **{name: plain(getattr(result, name)) for name in numbers},
@@ -22,6 +22,10 @@ def _of_result(result: RegressionResult) -> dict[str, Any]:
         "credible_sets": [[result.names[index] for index in members] for members in result.credible_sets],
         "values": {name: plain(value) for name, value in result.values.items()},
     }
+    for key, terms in (("coefficients", result.adjustment.predictors), ("covariates", result.adjustment.covariates)):
+        for word, known in zip(("unit", "label"), result.table.about(terms), strict=True):
+            for record in found[key] if known else ():
+                record |= {word: known[record.name]} if record.name in known else {}
     if cv := result.cross_validation:
         scores = {name: plain(getattr(cv, name)) for name in ("rmse", "rmse_error", "variance_explained")}
         found["cross_validation"] = Record(folds=cv.folds, **scores)

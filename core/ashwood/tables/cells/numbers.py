@@ -4,6 +4,8 @@ import re
 from collections.abc import Iterable
 from typing import Literal
 
+from ashwood.api import InputError
+
 type Decimal = Literal["point", "comma"]
 
 MISSING = frozenset(
@@ -31,7 +33,14 @@ MISSING = frozenset(
 )
 # In a column of text these may be real categories.
 MISSING_AMONG_NUMBERS = MISSING | {"none", "missing", "nd", "n.d.", "nil", "k.a.", "..", "...", "---"}
+WORDS = {"Na", "Nan", "Null"}  # No program writes a missing value so. They are sodium, a name and a genotype.
 TRUTH_VALUES = {"true": 1.0, "false": 0.0}
+# Each word for no, with its word for yes. Spreadsheets write TRUE and FALSE in their own language.
+TRUTH_WORDS = (
+    *(("no", "yes"), ("false", "true"), ("n", "y"), ("f", "t")),
+    *(("nein", "ja"), ("falsch", "wahr"), ("non", "oui"), ("faux", "vrai"), ("no", "sí"), ("falso", "verdadero")),
+)
+TRUTH_OF_WORD = {word: float(value) for pair in TRUTH_WORDS for value, word in enumerate(pair)}
 CURRENCIES = "$€£¥"
 
 _SIGNS = str.maketrans({"−": "-", "–": "-", "\u00a0": " ", "\u202f": " ", "\u2009": " ", "’": " ", "'": " "})
@@ -100,3 +109,11 @@ def decimal_evidence(cells: Iterable[str]) -> tuple[set[Decimal], str | None]:
             elif readings:
                 ambiguous = ambiguous or cell.strip()
     return proven, ambiguous
+
+
+def ambiguity(column: str, cell: str) -> InputError:
+    digits = cell.replace(",", "").replace(".", "")
+    return InputError(
+        f"In column {column}, {cell} is ambiguous: it could mean {digits} or {cell.replace(',', '.')}. "
+        "Choose the decimal mark (--decimal point or --decimal comma)."
+    )

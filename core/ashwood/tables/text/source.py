@@ -12,7 +12,7 @@ import charset_normalizer
 import pyarrow
 
 from ashwood.api import InputError
-from ashwood.tables.limits import MOST_COMPRESSION, MOST_LINE_BYTES, MOST_TEXT_BYTES
+from ashwood.tables.limits import MOST_LINE_BYTES, check_expansion
 
 BLOCK = 2**20
 
@@ -52,13 +52,11 @@ class TextSource:
 
     def _blocks(self) -> Iterator[bytes]:
         stored = len(self._origin) if isinstance(self._origin, bytes) else self._origin.stat().st_size
+        check_expansion(stored, stored)
         with self._open() as file:
             while block := file.read(BLOCK):
                 self.size, self._has_nul = self.size + len(block), self._has_nul or b"\0" in block
-                if max(self.size, stored) > MOST_TEXT_BYTES:
-                    raise InputError(f"The file holds more than the limit of {MOST_TEXT_BYTES >> 30} GB of text.")
-                if self.size > max(MOST_COMPRESSION * (getattr(file, "fileobj", file).tell()), 2**27):
-                    raise InputError(f"The file expands more than {MOST_COMPRESSION} times, which is past the limit.")
+                check_expansion(self.size, getattr(file, "fileobj", file).tell())
                 yield block
 
     def chunks(self, size: int) -> Iterator[bytes]:

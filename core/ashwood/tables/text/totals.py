@@ -1,21 +1,18 @@
 """Rows of totals and averages at the foot of a table, which are no observations."""
 
 import re
-from typing import Any
 
 import numpy as np
 import pandas as pd
-from numpy.typing import NDArray
 
-from ashwood.api import MISSING_WHOLE, Indices, Notice, listing
+from ashwood.api import MISSING_WHOLE, Notice, listing
+from ashwood.tables.building import Blocks
 
-type Blocks = list[tuple[Indices, NDArray[Any]]]
 CLEAR = re.compile(
     r"(?i)(grand )?(totals?|sum(me)?|gesamt|mean|average|mittelwert|median|st(an)?d(ard)?[. ]*dev\w*)[.: ]*"
 )
-VAGUE = re.compile(
-    r"(?i)(s\.?[de]\.?m?|std|avg|min(imum)?|max(imum)?|n|count|var(iance)?|range|cv)[.: ]*"
-)  # SD is a state too.
+# Each of these may also be an ID. SD is a state.
+VAGUE = re.compile(r"(?i)(s\.?[de]\.?m?|std|avg|min(imum)?|max(imum)?|n|count|var(iance)?|range|cv)[.: ]*")
 MOST_ROWS = 12
 
 

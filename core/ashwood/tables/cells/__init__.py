@@ -1,0 +1,1 @@
+"""What written cells mean: numbers, dates, yes and no, or categories."""

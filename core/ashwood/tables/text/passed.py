@@ -1,0 +1,47 @@
+"""Accounts for the lines among the data that were not rows."""
+
+from collections.abc import Sequence
+from typing import NamedTuple
+
+import numpy as np
+
+from ashwood.api import Indices, Notice, listing
+from ashwood.tables.names import row_numbers
+from ashwood.tables.text.parsing import Passed
+
+
+class Account(NamedTuple):
+    source_rows: Indices | None
+    source_length: int
+    notices: list[Notice]
+    remarks: list[str]
+
+
+def _quoted(lines: list[Passed]) -> str:
+    return listing([repr(" ".join(filter(None, line.cells))[:40]) for line in lines], 3)
+
+
+def account_for(passed: Sequence[Passed], rows: int, width: int) -> Account:
+    """A blank row keeps its number, so that no other shifts. `rows` does not count a foot of totals."""
+    blanks = [line for line in passed if line.kind == "blank"]
+    empty = [line.place for line in blanks if not line.cells]
+    if rows > 2 and set(range(1, rows)) <= set(empty):  # Double spacing.
+        blanks = [line for line in blanks if line.cells]
+    has_foot = any(line.place > rows or (line.place == rows and line.kind == "text") for line in passed)
+    places = np.array([line.place for line in blanks if line.place < rows or (line.cells and not has_foot)], np.int64)
+    comments = [line for line in passed if line.kind == "comment" and len(line.cells) < max(width, 2)]
+    others = [
+        line for line in passed if line.kind == "text" or (line.kind == "comment" and len(line.cells) >= max(width, 2))
+    ]
+    notices = []
+    if len(inner := places[places < rows]):
+        text = f"Passed over the blank {row_numbers(inner + np.arange(len(inner)))}."
+        notices.append(Notice("blank_rows", {"count": len(inner)}, text))
+    if others:
+        notices.append(Notice(text=f"Passed over {len(others):,} line(s) that are not data: {_quoted(others)}."))
+    remarks = [f"Passed over {len(comments):,} comment(s) among the data: {_quoted(comments)}."] if comments else []
+    if not len(places):
+        return Account(None, 0, notices, remarks)
+    return Account(
+        np.arange(rows) + np.searchsorted(places, np.arange(rows), "right"), rows + len(places), notices, remarks
+    )

@@ -1,0 +1,1 @@
+"""A table itself, before anything is fitted."""
