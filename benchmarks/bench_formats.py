@@ -3,6 +3,7 @@
 import tempfile
 import warnings
 from compression import zstd
+from dataclasses import replace
 from functools import partial
 from pathlib import Path
 
@@ -85,6 +86,11 @@ STEPS = {
 }
 
 
+def afresh(table, step):
+    """A new table has not yet been searched for missing codes."""
+    return with_steps(replace(table), [TableStep(*step)])
+
+
 def side_by_side(label, ours, theirs, turns):
     seconds, other = np.median([[timed(each)[0] for each in (ours, theirs)] for _ in range(turns)], axis=0)
     row(label, seconds, other, seconds / other)
@@ -102,4 +108,4 @@ def main():
     heading("A step on 1,000,000 x 20", "Step", "Seconds", "pandas", "Ratio")
     table = ashwood.read_table(frame := survey(1_000_000, rng))
     for step, plain in STEPS.items():
-        side_by_side(" ".join(step), partial(with_steps, table, [TableStep(*step)]), partial(plain, frame), 15)
+        side_by_side(" ".join(step), partial(afresh, table, step), partial(plain, frame), 15)

@@ -44,9 +44,15 @@ def _reduction(name: str, **settings: int) -> Function:
     return Function(lambda ops, value: getattr(ops.xp, name)(value, axis=-1, keepdims=True, **settings), reduces=True)
 
 
+def _unless(ops: Backend, undefined: Array, values: Array) -> Array:
+    if ops.xp is np and not undefined.any():  # That spares a pass over a long column.
+        return values
+    return ops.xp.where(undefined, np.nan, values)
+
+
 def _comparison(name: str) -> Function:
     # A comparison with NaN stays undefined, so that `where` cannot hide it.
-    return Function(lambda ops, a, b: ops.xp.where((a != a) | (b != b), np.nan, getattr(ops.xp, name)(a, b) * 1.0))
+    return Function(lambda ops, a, b: _unless(ops, (a != a) | (b != b), getattr(ops.xp, name)(a, b) * 1.0))
 
 
 def _power(ops: Backend, base: Array, exponent: Array) -> Array:
@@ -56,7 +62,7 @@ def _power(ops: Backend, base: Array, exponent: Array) -> Array:
 
 
 def _where(ops: Backend, condition: Array, yes: Array, no: Array) -> Array:
-    return ops.xp.where(condition != condition, np.nan, ops.xp.where(condition != 0, yes, no))
+    return _unless(ops, condition != condition, ops.xp.where(condition != 0, yes, no))
 
 
 def _logic(decisive: bool) -> Function:
@@ -64,7 +70,7 @@ def _logic(decisive: bool) -> Function:
 
     def apply(ops: Backend, a: Array, b: Array) -> Array:
         decided = ((a > 0) | (a < 0) | (b > 0) | (b < 0)) if decisive else ((a == 0) | (b == 0))
-        return ops.xp.where(~decided & ((a != a) | (b != b)), np.nan, (decided if decisive else ~decided) * 1.0)
+        return _unless(ops, ~decided & ((a != a) | (b != b)), (decided if decisive else ~decided) * 1.0)
 
     return Function(apply)
 
@@ -94,7 +100,7 @@ FUNCTIONS: dict[tuple[str, int], Function] = {
     ("**", 2): Function(_power),
     ("and", 2): _logic(False),
     ("or", 2): _logic(True),
-    ("not", 1): Function(lambda ops, x: ops.xp.where(x != x, np.nan, (x == 0) * 1.0)),
+    ("not", 1): Function(lambda ops, x: _unless(ops, x != x, (x == 0) * 1.0)),
     ("<", 2): _comparison("less"),
     (">", 2): _comparison("greater"),
     ("<=", 2): _comparison("less_equal"),

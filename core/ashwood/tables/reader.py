@@ -12,6 +12,17 @@ from typing import Any
 from ashwood.api import ImportSettings, Table, date_text
 from ashwood.tables import limits
 
+DAY = datetime.timedelta(days=1)
+
+
+def _written(cell: object) -> object:
+    if isinstance(cell, float):
+        if cell.is_integer() and -1e15 < cell < 1e15:
+            return int(cell)
+        # With an exponent, a true number cannot be mistaken for one with thousands.
+        return text if "e" in (text := repr(cell)) else f"{text}e0"
+    return date_text(cell / DAY, "time") if isinstance(cell, datetime.timedelta) else cell
+
 
 class HostTableReader:
     """Meets `ashwood.api.TableReader`. pandas is imported only when a table is read."""
@@ -25,22 +36,10 @@ class HostTableReader:
         return read_delimited(path, settings, self._report)
 
     def cells(self, rows: Iterable[Sequence[object]], settings: ImportSettings) -> Table:
-        def written(cell: object) -> object:
-            if isinstance(cell, datetime.timedelta):
-                return date_text(cell / datetime.timedelta(days=1), "time")
-            if not isinstance(cell, float):
-                return cell
-            # With an exponent, a true number cannot be mistaken for one with thousands.
-            return (
-                int(cell)
-                if cell.is_integer() and abs(cell) < 1e15
-                else repr(cell) + ("" if "e" in repr(cell) else "e0")
-            )
-
         text = io.StringIO()
         writer = csv.writer(text, delimiter="\t", lineterminator="\n")
         for row in rows:
-            writer.writerow(map(written, row))
+            writer.writerow(map(_written, row))
             self._report(0.0)
         return self.text(text.getvalue().encode(), replace(settings, separator="tab", encoding="utf_8"))
 

@@ -95,7 +95,7 @@ def date_ticks(low: float, high: float, count: float, kind: DateKind) -> dict[fl
         first, last = np.array([low, high]).astype("datetime64[D]").astype(f"datetime64[{unit}]")
         moments = [
             each
-            for each in np.arange(first, last + np.timedelta64(1, unit))
+            for each in np.append(np.arange(first, last), last)
             if (each.astype(int) + 1970 * (unit == "Y")) % step == 0
         ]
         found = {float(each.astype("datetime64[D]").astype(int)): str(each) for each in moments}

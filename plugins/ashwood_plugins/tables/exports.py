@@ -20,7 +20,7 @@ def read_vizier(path: Path, settings: ImportSettings, reader: TableReader) -> Ta
         return None
     reader.check_size(path.stat().st_size // 8, 1, 32)
     content = path.read_bytes()
-    titles = list(re.finditer(rb"(?m)^#Table\t([^\s:]*)", content))
+    titles = list(re.finditer(rb"\n#Table\t([^\s:]*)", content))
     starts = [0, *(title.start() for title in titles[1:]), len(content)]
     names = [title[1].decode(errors="replace") for title in titles]
     place = chosen(names, settings) if len(names) > 1 else 0

@@ -21,9 +21,7 @@ def read(path: Path, settings: ImportSettings, reader: TableReader) -> Table:
             name for name in (stored.schema.pandas_metadata or {}).get("index_columns", []) if isinstance(name, str)
         ]
         table = reader.frame(
-            stored.to_pandas(
-                ignore_metadata=True, date_as_object=False, split_blocks=len(stored.schema) < 300, types_mapper=long_ids
-            ),
+            stored.to_pandas(ignore_metadata=True, date_as_object=False, types_mapper=long_ids),
             settings,
         )
     except (pyarrow.ArrowException, TypeError) as error:

@@ -46,6 +46,8 @@ def _moments(values: Any, clock: Clock) -> Any:
 def _read(
     call: Callable[..., Any], kind: str, clocks: tuple[Clock, ...], settings: ImportSettings, reader: TableReader
 ) -> Table:
+    import pyarrow
+
     call = partial(call, encoding=settings.encoding, output_format="dict")
     with as_damage(kind):
         about = call(metadataonly=True)[1]
@@ -54,7 +56,8 @@ def _read(
         columns = []
         for name in about.column_names:
             is_text = about.readstat_variable_types[name] == "string"
-            values = np.array(cells.pop(name), object if is_text else np.float64)
+            values = pyarrow.array(cells.pop(name), pyarrow.large_string() if is_text else pyarrow.float64())
+            values = values.to_pandas().array if is_text else values.to_numpy(zero_copy_only=False, writable=True)
             shown_as = about.original_variable_types.get(name) or ""
             if not is_text and (clock := next((each for each in clocks if re.fullmatch(each.formats, shown_as)), None)):
                 values = _moments(values, clock)

@@ -7,7 +7,7 @@ import threading
 from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass, replace
-from functools import cache
+from functools import cache, lru_cache
 from importlib import metadata
 
 from ashwood.api import InputError, finish, listing
@@ -66,10 +66,17 @@ def built_in_item(kind: str, wanted: str) -> PluginItem:
     return next(item for plugin in _built_in() for item in plugin.items if (item.kind, item.id) == (kind, wanted))
 
 
-def _other_sources() -> list[PluginSource]:
-    installed = metadata.distributions(path=[entry for entry in sys.path if entry not in ("", ".", os.getcwd())])
+@lru_cache(1)
+def _installed(folders: tuple[tuple[str, int], ...]) -> set[PluginSource]:
+    """Each folder comes with the time at which it changed. To look takes longer than to read most files."""
+    installed = metadata.distributions(path=[folder for folder, _ in folders])
     points = [(point, package) for package in installed for point in package.entry_points.select(group=GROUP)]
-    sources = {PluginSource(point.name, own.version, point.value) for point, own in points if own.name != "ashwood"}
+    return {PluginSource(point.name, own.version, point.value) for point, own in points if own.name != "ashwood"}
+
+
+def _other_sources() -> list[PluginSource]:
+    folders = [entry for entry in sys.path if entry not in ("", ".", os.getcwd()) and os.path.exists(entry)]
+    sources = _installed(tuple((folder, os.stat(folder).st_mtime_ns) for folder in folders))
     files = [path for path in sorted(plugin_folder().glob("*.py")) if not path.name.startswith((".", "_"))]
     return sorted(sources, key=repr) + [PluginSource(path.stem, "", str(path), is_file=True) for path in files]
 

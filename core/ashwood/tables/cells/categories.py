@@ -61,7 +61,7 @@ def relabelled(text: Text, names: Sequence[str], in_order: bool) -> Column:
 
 def _merged(name: str, levels: list[str], text: Text) -> tuple[list[str], tuple[str, ...]]:
     """Each level in the commonest of its spellings, and a note on those that had several."""
-    keys = list(map(loose, levels))
+    keys = list(map(loose if " " in "".join(levels) else str.casefold, levels))
     present = [key for key in keys if key]
     if len(set(present)) == len(present):
         return levels, ()

@@ -123,6 +123,21 @@ def _times(levels: list[str]) -> Dates | None:
     return Dates({"": values}, "time") if all_read and not is_ratio else None
 
 
+def _days_and_clocks(texts: Any, is_simple: bool) -> tuple[Any, Vector]:
+    """The text of each date, and its time as a share of a day."""
+    compute = pyarrow.compute
+    if is_simple:  # Most have one space, and then a time that Arrow can read.
+        parts = compute.split_pattern(texts, " ")
+        with suppress(pyarrow.ArrowInvalid):
+            if compute.max(compute.list_value_length(parts)).as_py() == 2:
+                clocks = compute.utf8_replace_slice(compute.list_element(parts, 1), 0, 0, "1970-01-01 ")
+                days = compute.utf8_lower(compute.list_element(parts, 0))
+                return days, days_of(clocks.cast(pyarrow.timestamp("us")).to_numpy())
+    texts = compute.utf8_lower(compute.utf8_trim_whitespace(texts))
+    parts = compute.extract_regex(texts, r"(?s)^(?P<day>.*?)(?:[ t:,]+(?P<clock>\d{1,2}:\d\d.*))?$")
+    return parts.field("day"), _each(parts.field("clock"), _clock)
+
+
 def read_dates(levels: list[str]) -> Dates | None:
     """None unless most of the levels look like dates, or like times."""
     sample = [level.strip().lower() for level in levels[:: len(levels) // 40 + 1] if not is_missing(level)]
@@ -135,11 +150,10 @@ def read_dates(levels: list[str]) -> Dates | None:
         return None
     texts = pyarrow.array(levels, pyarrow.large_string())
     with suppress(pyarrow.ArrowInvalid):  # Nearly all are in ISO 8601, which this reads a hundred times as fast.
+        texts[:1].cast(pyarrow.timestamp("us"))  # To fail is slow, so one is tried first.
         values = days_of(texts.cast(pyarrow.timestamp("us")).to_numpy())
         return Dates({"": values}, kind_of_days(values))
-    texts = pyarrow.compute.utf8_lower(pyarrow.compute.utf8_trim_whitespace(texts))
-    parts = pyarrow.compute.extract_regex(texts, r"^(?P<day>.*?)(?:[ t:,]+(?P<clock>\d{1,2}:\d\d.*))?$")
-    dates, clocks = parts.field("day"), _each(parts.field("clock"), _clock)
+    dates, clocks = _days_and_clocks(texts, is_simple=not any(" " in day for day in days))
     distinct = pyarrow.compute.unique(dates).to_pylist()
     in_digits = [
         match for day in distinct if (match := IN_DIGITS.fullmatch(WEEKDAY.sub("", day))) and len(match[1]) < 4

@@ -84,6 +84,8 @@ def _as_numbers(name: str, text: Text, sample: list[str], asked: bool, known: Co
         raise ambiguity(name, ambiguous)
     mark = proven.pop() if len(proven) == 1 and not (known.decimal and ambiguous) else known.decimal or "point"
     parsed = [to_number(level, mark) for level in text.levels]
+    if not asked and None in parsed and not any(number == number for number in parsed if number is not None):
+        return None  # It has only words, and so the rows need not be counted.
     if asked:
         words = (TRUTH_OF_WORD.get(level.strip().lower()) if len(level) > 1 else None for level in text.levels)
         parsed = [word if number is None else number for number, word in zip(parsed, words, strict=True)]

@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Iterable
+from functools import lru_cache
 from typing import Literal
 
 from ashwood.api import InputError
@@ -55,6 +56,7 @@ def _pattern(decimal: str, group: str) -> re.Pattern[str]:
 
 _PATTERNS: dict[Decimal, re.Pattern[str]] = {"point": _pattern(".", ","), "comma": _pattern(",", ".")}
 _ORDINARY = re.compile(r"-?[0-9]+(?:[.,][0-9]+)?(?:[eE][-+]?[0-9]+)?")  # Most cells, and quick to see.
+_PLAINLY_POINT = re.compile(r"-?[0-9]+\.(?:[0-9]{1,2}|[0-9]{4,})")
 _PLAIN = {"point": str.maketrans("d", "e", ", "), "comma": str.maketrans("d,", "e.", ". ")}
 
 
@@ -85,6 +87,7 @@ def to_number(cell: str, decimal: Decimal) -> float | None:
     return float(text) / (100 if percent else 1)
 
 
+@lru_cache(2**14)  # Finding the layout asks about each of the first cells many times.
 def is_number(cell: str) -> bool:
     if _ORDINARY.fullmatch(cell):
         return True
@@ -101,7 +104,9 @@ def decimal_evidence(cells: Iterable[str]) -> tuple[set[Decimal], str | None]:
     proven: set[Decimal] = set()
     ambiguous = None
     for cell in cells:
-        if "," in cell or "." in cell:
+        if _PLAINLY_POINT.fullmatch(cell):
+            proven.add("point")
+        elif "," in cell or "." in cell:
             text = cell.lower() if _ORDINARY.fullmatch(cell) else _bare(cell)[0]
             readings = {mark for mark, pattern in _PATTERNS.items() if pattern.fullmatch(text)}
             if len(readings) == 1:

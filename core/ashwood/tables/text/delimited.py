@@ -140,7 +140,7 @@ def _in_chunks(source: TextSource, layout: Layout, texts: set[int], report: Call
 
 def _at_once(source: TextSource, layout: Layout, texts: set[int]) -> Parsed | None:
     """For a plain, narrow file that takes a second or two at most. Each column is a block of its own."""
-    suits = len(layout.names) < WIDE and CHUNK_BYTES < source.size < MOST_AT_ONCE and layout.header.first_line <= 2
+    suits = len(layout.names) < WIDE and CHUNK_BYTES < source.size < MOST_AT_ONCE and layout.can_skip_header
     frame = parse_file(path, layout, texts) if suits and (path := source.plain) else None
     if frame is None:
         return None

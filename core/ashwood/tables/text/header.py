@@ -120,10 +120,12 @@ def _find_names(rows: list[Row], separator: str, settings: ImportSettings) -> tu
         """Not a title, or a note such as "Run, 12" that is padded to the table's width."""
         return row.used >= min(width, max(width - 1, 2)) or 2 * sum(map(bool, row.cells)) > max(width, 4)
 
-    has_numbers = any(row.numbers for row in plain)
-    starts = (index for index, row in enumerate(plain) if full(row) and (row.numbers or not has_numbers))
+    has_numbers = any(row.has_numbers for row in plain)
+    starts = (index for index, row in enumerate(plain) if full(row) and (row.has_numbers or not has_numbers))
     # The data begin where full rows of numbers follow one another.
-    first = next((index for index in starts if plain[index + 1 : index + 2] == [] or plain[index + 1].numbers), None)
+    first = next(
+        (index for index in starts if plain[index + 1 : index + 2] == [] or plain[index + 1].has_numbers), None
+    )
     if first is None or not has_numbers:
         wide = [row for row in plain if full(row)] or plain
         return (None, wide) if settings.header_row == 0 or not wide else (wide[0], plain[plain.index(wide[0]) + 1 :])
@@ -140,12 +142,12 @@ def _find_names(rows: list[Row], separator: str, settings: ImportSettings) -> tu
     if _is_header(plain[first], plain[first + 1 :]) and not (first and full(plain[first - 1])):
         return plain[first], plain[first + 1 :]
     above = [index for index in range(first) if full(plain[index]) and not all(map(is_missing, plain[index].sample))]
-    if above and (first - above[-1] <= 3 or all(row.numbers for row in plain[above[-1] + 1 : first])):
+    if above and (first - above[-1] <= 3 or all(row.has_numbers for row in plain[above[-1] + 1 : first])):
         last = above[-1]
         two_rows = last - 1 in above and plain[last - 1].used >= plain[last].used and settings.units_row is not False
         # Of two full lines of text, the upper is the header only if the lower reads as units.
         upper = plain[last - 1].sample
-        distinct = two_rows and len(set(upper)) >= len(upper) - 1 and not plain[last - 1].numbers
+        distinct = two_rows and len(set(upper)) >= len(upper) - 1 and not plain[last - 1].has_numbers
         index = last - 1 if distinct and (settings.units_row or _unit_like(plain[last], plain[last - 1])) else last
         return plain[index], plain[index + 1 :]
     if first and plain[first - 1].line == plain[first].line - 1 and plain[first - 1].used > 1 and separator != " ":
@@ -154,7 +156,7 @@ def _find_names(rows: list[Row], separator: str, settings: ImportSettings) -> tu
     if comments:  # As NumPy's savetxt writes a header.
         cells = [re.sub(r"^\s*(#+|//|%)\s*", "", comments[-1].cells[0]), *comments[-1].cells[1:]]
         named = Row(comments[-1].line, cells if cells[0] or separator != " " else cells[1:])
-        if named.used == width and not named.numbers:
+        if named.used == width and not named.has_numbers:
             return named, plain[first:]
     return None, plain[first:]
 
@@ -199,7 +201,7 @@ def _spells_out(row: Row, names: Row, below: list[Row]) -> bool:
         for a, b in zip(row.sample, names.sample, strict=False)
         if b
     ]
-    return any(same) and not _resembles(row, below) and row.sample != names.sample and not row.numbers
+    return any(same) and not _resembles(row, below) and row.sample != names.sample and not row.has_numbers
 
 
 def _under_the_names(names: Row, below: list[Row], has_units: bool | None) -> tuple[int, list[str], bool]:
@@ -210,7 +212,7 @@ def _under_the_names(names: Row, below: list[Row], has_units: bool | None) -> tu
     is_labels = _spells_out(row, names, below[1:]) or (is_closed and bool(QUALTRICS_ID.match(below[1].cells[0])))
     if has_units is None:
         has_units = len(below) > 1 and len(row.cells) > 1 and (is_labels or _is_about_columns(row, below[1:9]))
-    if is_closed and (is_labels or not row.numbers):
+    if is_closed and (is_labels or not row.has_numbers):
         return 2, row.cells, is_labels
     return (
         (1, row.cells, is_labels or any(len(cell.split()) > 3 for cell in row.cells)) if has_units else (0, [], False)
@@ -239,7 +241,7 @@ def find_header(rows: list[Row], separator: str, settings: ImportSettings) -> He
 def _about_rows_above(rows: list[Row], data: list[Row]) -> list[str]:
     """Titles go without saying. Lines that have the shape of the data do not."""
     above = [row for row in rows if data and row.line < data[0].line and not row.is_comment]
-    lines = [row.line for row in above if row.numbers and row.used > 1 and len(row.cells) >= data[0].used]
+    lines = [row.line for row in above if row.has_numbers and row.used > 1 and len(row.cells) >= data[0].used]
     if not lines:
         return []
     return [f"Passed over line{'s' if len(lines) > 1 else ''} {listing(lines)}, above the table (see --header-row)."]

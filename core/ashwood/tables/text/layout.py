@@ -18,7 +18,9 @@ SEPARATORS: dict[Any, str] = {"tab": "\t", "semicolon": ";", "bar": "|", "comma"
 class Layout(NamedTuple):
     settings: ImportSettings  # With everything decided.
     names: list[str]  # Empty where a column has no name.
+    fields: int  # In a typical line, trailing separators included.
     header: Header
+    can_skip_header: bool
     decimal_proven: bool
     na_is_missing: bool  # It quotes its text and not its NA, as R does.
 
@@ -32,17 +34,17 @@ def _sample(lines: list[str], separator: str) -> list[Row]:
         return rows
     # Above a header, whatever begins like a comment is one.
     start = next((index for index, row in enumerate(rows) if not row.is_comment), len(rows))
-    start = 0 if start == len(rows) or rows[start].numbers else start
+    start = 0 if start == len(rows) or rows[start].has_numbers else start
     width = Counter(len(row.cells) for row in rows[start:][-SAMPLE_ROWS:]).most_common(1)[0][0]
     return [
-        row.in_table(width) if index >= start and (start or not rows[0].is_comment or row.numbers) else row
+        row.in_table(width) if index >= start and (start or not rows[0].is_comment or row.has_numbers) else row
         for index, row in enumerate(rows)
     ]
 
 
 def _typical_fields(rows: list[Row]) -> int:
     body = [row for row in rows if not row.is_comment][-SAMPLE_ROWS:] or rows
-    counts = Counter(len(row.cells) for row in body if row.numbers) or Counter(len(row.cells) for row in body)
+    counts = Counter(len(row.cells) for row in body if row.has_numbers) or Counter(len(row.cells) for row in body)
     return max(counts, key=lambda fields: (counts[fields], fields))
 
 
@@ -59,7 +61,7 @@ def _score(rows: list[Row], separator: str) -> float:
         return 1.0 + 1.5 * numeric if numeric > 0.5 else 0.5
     # A header that this separator leaves whole, above rows that it splits, marks decimal commas or thousands.
     before = [row for row in rows if row.line < regular[0].line and not row.is_comment]
-    if separator in ", " and before and before[-1].used == 1 and fields == 2 and regular[0].numbers == 2:
+    if separator in ", " and before and before[-1].used == 1 and fields == 2 and all(map(is_number, regular[0].cells)):
         return 0.9
     others = any(mark in cell for cell in cells for mark in "\t;" if is_number(cell.partition(mark)[0]))
     return (
@@ -134,9 +136,21 @@ def find_layout(lines: list[str], settings: ImportSettings) -> Layout:
         header_row=header.line if header else 0,
         units_row=bool(found.units or found.descriptions),
     )
+    # pandas skips the header rightly, and then uses every core, only if no line of it is empty or opens a quotation.
+    can_skip = not any(line == "\n" or line.count('"') % 2 for line in lines[: found.first_line - 1])
     text = "".join(lines[found.first_line - 1 :])
-    quotes_text = bool(re.search(rf'(?m)(^|{re.escape(separator)})"[A-Za-z]+"($|{re.escape(separator)})', text))
-    return Layout(decided, names, found, proven, quotes_text and "NA" in text and '"NA"' not in text)
+    quotes_text = '"' in text and bool(
+        re.search(rf'(?m)(^|{re.escape(separator)})"[A-Za-z]+"($|{re.escape(separator)})', text)
+    )
+    return Layout(
+        decided,
+        names,
+        max(fields, len(names)),
+        found,
+        can_skip,
+        proven,
+        quotes_text and "NA" in text and '"NA"' not in text,
+    )
 
 
 def _names_rows(rows: list[Row]) -> bool:

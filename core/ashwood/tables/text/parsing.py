@@ -17,7 +17,7 @@ from ashwood.tables.text.layout import SEPARATORS, Layout
 from ashwood.tables.text.rows import SAMPLE_ROWS, Row, split_rows
 
 COMMON_MISSING = sorted({*MISSING - {"-", "–"}, "NA", "N/A", "NaN", "NULL", "#N/A"})
-WIDE, MOST_LEADING, SURPLUS = 300, 50, 20  # Columns. Trailing separators make surplus ones.
+WIDE, MOST_LEADING = 300, 50  # Columns.
 
 
 class Passed(NamedTuple):
@@ -50,7 +50,7 @@ def _footer(rows: list[Row], layout: Layout) -> int:
         if row.used and not row.is_comment:
             is_a_row = has_ids and len(row.cells) >= width and len(row.cells[0].split()) < 3
             is_apart = index > 0 and not rows[index - 1].used
-            if row.numbers or row.used > 1 or (is_a_row and not is_apart) or is_missing(row.cells[0]):
+            if row.has_numbers or row.used > 1 or (is_a_row and not is_apart) or is_missing(row.cells[0]):
                 break
             start = index
     return start
@@ -96,7 +96,7 @@ def _frame(
         "dtype": dict.fromkeys(texts, "str") or None,
         "keep_default_na": False,
         # What means missing in a column of text is decided later, from all of that column.
-        "na_values": {index: [""] if index in texts else COMMON_MISSING for index in range(width + SURPLUS)}
+        "na_values": {index: [""] if index in texts else COMMON_MISSING for index in range(width)}
         if texts
         else COMMON_MISSING,
         "skip_blank_lines": False,
@@ -114,7 +114,7 @@ def _is_regular(frame: pd.DataFrame, layout: Layout, count: Callable[[bytes], in
         return False
     if (
         first.dtype.kind not in "biuf"
-        and (first.astype("str").str.match(r"\s*(#|//|% )") | (first == layout.names[0])).any()
+        and (first.astype("str").str.match(r"[ \t]*(#|//|% )") | (first == layout.names[0])).any()
     ):
         return False
     if not frame.iloc[:, width - 1].hasnans:
@@ -138,7 +138,7 @@ def parse_file(path: Path, layout: Layout, texts: set[int]) -> pd.DataFrame | No
             separator,
             layout,
             texts,
-            width,
+            layout.fields,
             skiprows=layout.header.first_line - 1,
             dtype=kinds,
             low_memory=True,
@@ -210,7 +210,7 @@ def _regular(chunk: bytes, layout: Layout, texts: set[int], is_last: bool) -> Pa
     if wide := parse_wide(chunk, layout, texts):
         return wide
     try:
-        frame = _frame(chunk, SEPARATORS[layout.settings.separator], layout, texts, len(layout.names))
+        frame = _frame(chunk, SEPARATORS[layout.settings.separator], layout, texts, layout.fields)
     except pd.errors.ParserError, pd.errors.EmptyDataError:
         return None
     return _sorted_out(frame, layout, texts) if _is_regular(frame, layout, chunk.count, is_last) else None
@@ -226,7 +226,7 @@ def parse(chunk: bytes, layout: Layout, texts: set[int], is_last: bool) -> Parse
         if not rows:
             return ParsedChunk(0, np.zeros((0, 0)), np.zeros(0, bool), pd.DataFrame(), set(), passed)
         separator = SEPARATORS[layout.settings.separator].replace(" ", "\t")
-        found = _sorted_out(_frame(rows, separator, layout, texts, len(layout.names)), layout, texts)
+        found = _sorted_out(_frame(rows, separator, layout, texts, layout.fields), layout, texts)
     return found._replace(passed=passed)
 
 

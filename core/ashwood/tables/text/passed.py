@@ -25,7 +25,7 @@ def account_for(passed: Sequence[Passed], rows: int, width: int) -> Account:
     """A blank row keeps its number, so that no other shifts. `rows` does not count a foot of totals."""
     blanks = [line for line in passed if line.kind == "blank"]
     empty = [line.place for line in blanks if not line.cells]
-    if rows > 2 and set(range(1, rows)) <= set(empty):  # Double spacing.
+    if 2 < rows <= len(empty) + 1 and set(range(1, rows)) <= set(empty):  # Double spacing.
         blanks = [line for line in blanks if line.cells]
     has_foot = any(line.place > rows or (line.place == rows and line.kind == "text") for line in passed)
     places = np.array([line.place for line in blanks if line.place < rows or (line.cells and not has_foot)], np.int64)

@@ -29,8 +29,8 @@ class Row(NamedTuple):
         return self.cells[:SAMPLE_CELLS]
 
     @property
-    def numbers(self) -> int:
-        return sum(map(is_number, self.sample))
+    def has_numbers(self) -> bool:
+        return any(map(is_number, self.sample))
 
     def in_table(self, width: int) -> Row:
         """Among rows of data, one that begins like a comment is a row if it has their shape. #3 is an ID."""
