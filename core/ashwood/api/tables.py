@@ -89,6 +89,7 @@ class Table:
     date_order: str = ""  # In which the day, month and year were written, if that had to be decided.
     undecided_dates: tuple[str, ...] = ()  # Text with a fault, until that order is given.
     truth_words: dict[str, tuple[str, str]] = field(default_factory=dict)  # What a column's 0 and 1 were written as.
+    doubted_codes: dict[str, tuple[float, ...]] = field(default_factory=dict)  # Their labels suggest missing.
     settled: tuple[str, ...] = ()  # Columns in which a number such as -999 is known to be a number.
     remarks: tuple[str, ...] = ()  # On how it was read. They are shown with the table, and not with results.
     source_rows: Indices | None = None  # If rows were left out: the place of each of the others in the file.

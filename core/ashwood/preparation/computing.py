@@ -30,16 +30,23 @@ def definition(text: str) -> tuple[str, Node]:
 
 
 def _numbers_in(node: Node) -> set[float]:
-    return {float(node.text)} if node.kind == "number" else set().union(*map(_numbers_in, node.children))
+    """Those that something is tested to equal, or not to."""
+    found: set[float] = set().union(*map(_numbers_in, node.children))
+    for side in node.children if node.text in ("==", "!=") else ():
+        if side.kind == "number":
+            found.add(float(side.text))
+        elif side.text == "-" and [child.kind for child in side.children] == ["number"]:
+            found.add(-float(side.children[0].text))
+    return found
 
 
 def _refuse_codes(table: Table, node: Node, counts: NDArray[np.bool_] | None) -> None:
-    """Unless the expression deals with them: it names the code, or no row that has one `counts`."""
+    """Unless the expression deals with them: it tests for the code, or no row that has one `counts`."""
     suspects = suspected_codes(table, list(filter(None, columns_in(node, table).values())))
     named = _numbers_in(node)
 
     def matters(name: str, code: float) -> bool:
-        return abs(code) not in named and (counts is None or bool(counts[matches(floats(table, name), code)].any()))
+        return code not in named and (counts is None or bool(counts[matches(floats(table, name), code)].any()))
 
     if found := {name: codes for name, codes in suspects.items() if any(matters(name, code) for code in codes)}:
         raise unsettled(found)
@@ -68,7 +75,7 @@ def filtered(table: Table, step: TableStep, constants: Sequence[float] | None) -
         raise InputError("No row passes it.")
     step = replace(step, constants=tuple(evaluator.constants))
     if len(rows) == table.rows:
-        return table, step
+        return replace(table, remarks=(*table.remarks, f"The filter {step.text.strip()} kept every row.")), step
     gaps = f" In {undecided:,} of the others, a value that it needs is missing." if undecided else ""
     text = f"The filter {step.text.strip()} kept {len(rows):,} of {table.rows:,} rows.{gaps}"
     notice = Notice("filtered", {"count": table.rows - len(rows)}, text)

@@ -16,6 +16,7 @@ from ashwood.tables.names import find_column, loose
 from ashwood.tables.values import refuse_faults
 
 COMPARISONS = ("==", "!=", "<", ">", "<=", ">=")
+QUOTE_DATES = 'Write a date or a time between quotes, as in "2026-01-31" or "12:00".'
 SUMMARIES: dict[str, Callable[[Vector], Any]] = {
     "mean": np.mean,
     "median": np.median,
@@ -133,6 +134,10 @@ class Evaluator:
         if name == "where" and isinstance(operands[1], Text) and isinstance(operands[2], Text):
             return _chosen(self.numbers(node.children[0], operands[0]).values, operands[1], operands[2])
         given = [self.numbers(child, operand) for child, operand in zip(node.children, operands, strict=True)]
+        if name in COMPARISONS:
+            given = _comparable(node, *given)
+        elif name == "-" and count == 2 and given[1].date and not given[0].date and len(given[0].values) == 1:
+            raise ModelError(node.place, QUOTE_DATES)
         date = _date_of(name, [each.date for each in given])
         if is_summary:
             return Numbers(np.array([self._summary(name, given[0].values)]), date)
@@ -179,6 +184,19 @@ class Evaluator:
         answers = ((left.codes == right.spread(matched, -2)) == (node.text == "==")).astype(np.float64)
         answers[(left.codes < 0) | (right.codes < 0)] = np.nan
         return Numbers(answers)
+
+
+def _comparable(node: Node, left: Numbers, right: Numbers) -> list[Numbers]:
+    """Without quotes, 2020-06-01 is 2013. And the 0.1 of a file in single precision is a little more than 0.1."""
+    sides = [left, right]
+    for place, (one, other) in enumerate((sides, sides[::-1])):
+        if len(one.values) == 1 and other.date and not one.date:
+            raise ModelError(node.place, QUOTE_DATES)
+        if len(one.values) == 1 and one.values[0] % 1 and float(f"{one.values[0]:.6g}") == one.values[0]:
+            single, first = one.values.astype(np.float32).astype(np.float64), other.values[:1000]
+            if np.array_equal(first, first.astype(np.float32), equal_nan=True):
+                sides[place] = Numbers(single, one.date)
+    return sides
 
 
 def _chosen(condition: Vector, yes: Text, no: Text) -> Text:

@@ -3,11 +3,13 @@
 from collections.abc import Sequence
 from dataclasses import replace
 
+import numpy as np
+
 from ashwood.api import InputError, Table, TableStep, listing
 from ashwood.models.syntax import parse_expression
 from ashwood.preparation import computing, recoding, reshaping
 from ashwood.preparation.expressions import columns_in
-from ashwood.preparation.kinds import in_words, own_steps
+from ashwood.preparation.kinds import column_made_by, in_words, own_steps
 from ashwood.preparation.lists import present_columns
 from ashwood.preparation.steps import after_step, with_steps
 from ashwood.records.results import HIDDEN_STEP, TableFacts
@@ -51,6 +53,18 @@ def _with_truths(table: Table, names: Sequence[str]) -> Table:
     return with_columns(table, found) if found else table
 
 
+def _has(table: Table, name: str, with_values: bool) -> bool:
+    """A form for new rows may have the response's column, empty."""
+    own = find_column(table, name)
+    return bool(own and not (with_values and np.isnan(table.numbers(own)).all()))
+
+
+def _check_dates(table: Table, names: Sequence[str]) -> None:
+    for name in filter(None, (find_column(table, name) for name in names)):
+        if name not in table.dates and name not in table.levels and _has(table, name, with_values=True):
+            raise InputError(f"In the table to predict, {name} holds plain numbers, but the fit had dates there.")
+
+
 def like_the_fit(table: Table, fitted: TableFacts, wanted: Sequence[str]) -> Table:
     """`wanted` are the columns that the fit uses. Steps that the table has had already are not repeated."""
     summaries = {(step.kind, step.text): step for step in fitted.steps if step.constants}
@@ -64,6 +78,7 @@ def like_the_fit(table: Table, fitted: TableFacts, wanted: Sequence[str]) -> Tab
         note = f"The dates in {listing(table.undecided_dates)} were read {fitted.date_order}, as those of the fit were."
         table = recoding.with_date_order(replace(table, notes=(*table.notes, note)), fitted.date_order)
     table = _with_truths(table, fitted.truths)
+    remade = {column_made_by(step) for step in table.steps}
     for step in fitted.steps:
         if (step.kind, step.text) in done:
             done.remove((step.kind, step.text))
@@ -72,7 +87,10 @@ def like_the_fit(table: Table, fitted: TableFacts, wanted: Sequence[str]) -> Tab
             table = without_columns(table, [find_column(table, step.text) or ""])
         elif not _has_that_shape(table, step, wanted):
             made, used = _needs(table, step)
-            if not (absent := [name for name in used if not find_column(table, name)]):
+            absent = [name for name in used if not _has(table, name, with_values=step.kind == "filter")]
+            if not absent:
+                _check_dates(table, [name for name in used if name in fitted.dates_at_first and name not in remade])
+                remade.add(made)
                 table = after_step(table, step, to_predict=True)
             elif step.kind == "filter":
                 note = f"The step {in_words(step)} was not applied, for want of {listing(absent)}."

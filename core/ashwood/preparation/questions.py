@@ -33,6 +33,6 @@ def about_dates(table: Table) -> Query:
 
 
 def next_query(table: Table) -> Query | None:
-    if suspects := codes.suspected_codes(table, table.names):
+    if suspects := codes.suspected_codes(table, [name for name in table.names if name not in table.labels]):
         return about_codes(suspects)
     return about_dates(table) if table.undecided_dates else None

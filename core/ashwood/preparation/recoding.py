@@ -1,7 +1,9 @@
 """Steps that change what cells mean: missing codes, the order of dates, and categories."""
 
 import math
+from collections.abc import Iterable
 from dataclasses import replace
+from itertools import chain
 
 import numpy as np
 
@@ -10,7 +12,7 @@ from ashwood.preparation.lists import bare, listed_columns, present_columns, spl
 from ashwood.tables.cells.categories import note_on_category, relabelled
 from ashwood.tables.cells.dates import ORDERS, day_of
 from ashwood.tables.cells.interpreting import Conventions, interpret
-from ashwood.tables.cells.numbers import to_number
+from ashwood.tables.cells.numbers import TRUTH_OF_WORD, to_number
 from ashwood.tables.codes import columns_holding, matches
 from ashwood.tables.columns import Column, Text, as_written, compact
 from ashwood.tables.editing import with_columns
@@ -21,6 +23,15 @@ from ashwood.tables.notes import with_notices
 def conventions_of(table: Table) -> Conventions:
     decimal = table.settings.decimal if table.settings else None
     return Conventions(decimal or "point", table.date_order, source_rows=table.source_rows)
+
+
+def in_the_files_marks(table: Table, cells: Iterable[str]) -> list[str]:
+    """Numbers that Ashwood or the user wrote have points, and must be read beside text that has decimal commas."""
+    if conventions_of(table).decimal != "comma":
+        return list(cells)
+    return [
+        cell.replace(".", ",") if "," not in cell and to_number(cell, "point") is not None else cell for cell in cells
+    ]
 
 
 def read_again(table: Table, name: str, text: Text) -> Column:
@@ -69,10 +80,17 @@ def with_missing_code(table: Table, text: str, lenient: bool) -> Table:
     number = to_number(value, "point")
     if not listed:  # An ID of 999 is an ID.
         numeric = columns_holding(table, number) if number is not None else []
-        names = tuple(name for name in (*numeric, *table.levels, *table.dates) if name not in table.labels)
+        names = tuple(
+            name
+            for name in (*numeric, *table.levels, *table.dates)
+            if name not in table.labels and name not in table.truth_words
+        )
     found = {name: _blanked(table, name, value, number) for name in dict.fromkeys(names)}
     if not (found := {name: each for name, each in found.items() if each[1]}):
-        return table
+        notes = (
+            () if lenient else (f"No cell{f' of {listed}' if listed else ''} holds {value}, so it changed nothing.",)
+        )
+        return replace(table, notes=(*table.notes, *notes))
     count = sum(cells for _, cells in found.values())
     notice = Notice(
         "coded_missing", {"count": count}, f"Took {value} as missing in {count:,} cell(s) of {listing(list(found))}."
@@ -85,7 +103,10 @@ def with_missing_code(table: Table, text: str, lenient: bool) -> Table:
 def with_date_order(table: Table, order: str) -> Table:
     if order not in ORDERS:
         raise InputError(f"The order must be {' or '.join(ORDERS)}.")
-    table = replace(table, date_order=order)
+    overruled = (
+        f"Some dates can only be {table.date_order}, and were read so." if table.date_order not in ("", order) else ""
+    )
+    table = replace(table, date_order=order, notes=(*table.notes, *filter(None, [overruled])))
     return with_columns(
         table, {name: read_again(table, name, as_written(table, name)) for name in table.undecided_dates}
     )
@@ -99,13 +120,26 @@ def column_and_items(text: str) -> tuple[str, list[str]]:
     return bare(name), [item for item in split(rest[0], ",") if item]
 
 
-def _places(name: str, text: Text, wanted: list[str], lenient: bool) -> dict[str, int]:
-    """Of categories among the levels, whatever their case."""
-    exact, roughly = ({key(level): index for index, level in enumerate(text.levels)} for key in (str, loose))
-    found = {item: exact.get(item, roughly.get(loose(item), -1)) for item in wanted}
-    if (absent := [item for item, place in found.items() if place < 0]) and not lenient:
+def _places(table: Table, name: str, text: Text, wanted: list[str], lenient: bool) -> dict[str, list[int]]:
+    """Of categories among the levels. Letter case does not matter, nor how a number or a yes is written."""
+    is_text = name in table.levels
+
+    def key(item: str) -> object:
+        if is_text or name in table.dates:
+            return loose(item)
+        number = TRUTH_OF_WORD.get(loose(item), to_number(item, "point"))
+        return loose(item) if number is None else f"{number:.7g}" if number % 1 and abs(number) < 1e4 else number
+
+    alike: dict[object, list[int]] = {}
+    for index, level in enumerate(text.levels):
+        alike.setdefault(key(level), []).append(index)
+    exact = {level: [index] for index, level in enumerate(text.levels)}
+    found = {item: exact.get(item, []) or alike.get(key(item), []) for item in wanted}
+    if lenient and len(set(map(key, wanted))) == len(wanted):  # New rows were read verbatim, with every spelling.
+        found = {item: alike.get(key(item), []) for item in wanted}
+    if (absent := [item for item, places in found.items() if not places]) and not lenient:
         raise InputError(f"{name} has no category {absent[0]!r}. It has {listing(text.levels, 12)}.")
-    return {item: place for item, place in found.items() if place >= 0}
+    return found
 
 
 def recoded(table: Table, text: str, lenient: bool) -> Table:
@@ -115,9 +149,13 @@ def recoded(table: Table, text: str, lenient: bool) -> Table:
         raise InputError(f"Write OLD=NEW for each category, not {wrong[0]!r}.")
     changes = {bare(old): bare(new) for old, new in (split(item, "=") for item in items)}
     written = as_written(table, name := column(table, name))
-    levels = list(written.levels)
-    for old, place in _places(name, written, list(changes), lenient).items():
-        levels[place] = changes[old]
+    levels = list(written.levels) if name in table.levels else in_the_files_marks(table, written.levels)
+    places = _places(table, name, written, list(changes), lenient)
+    changed = {place for own in places.values() for place in own}
+    spellings = {loose(level): level for place, level in enumerate(levels) if place not in changed}
+    for old, new in zip(changes, in_the_files_marks(table, changes.values()), strict=True):
+        for place in places[old]:
+            levels[place] = new if new in written.levels else spellings.setdefault(loose(new), new)
     return with_columns(table, {name: read_again(table, name, Text(written.codes, levels))})
 
 
@@ -125,7 +163,7 @@ def ordered(table: Table, text: str, lenient: bool) -> Table:
     """NAME: FIRST, SECOND. Any others follow. A column of numbers becomes categories."""
     name, items = column_and_items(text)
     written = as_written(table, name := column(table, name))
-    first = _places(name, written, list(map(bare, items)), lenient).values()
+    first = chain.from_iterable(_places(table, name, written, list(map(bare, items)), lenient).values())
     order = list(dict.fromkeys([*first, *range(len(written.levels))]))
     codes = written.spread(np.argsort(order), -1).astype(np.int32)
     return with_columns(table, {name: Column(codes, tuple(written.levels[place] for place in order))})

@@ -7,9 +7,10 @@ from numpy.typing import NDArray
 
 from ashwood.api import ImportSettings, InputError, Matrix, Table, listing
 from ashwood.preparation.lists import bare, listed_columns, split
-from ashwood.preparation.recoding import conventions_of, read_again
+from ashwood.preparation.recoding import conventions_of, in_the_files_marks, read_again
 from ashwood.tables.building import Blocks, build_table
 from ashwood.tables.cells.numbers import to_number
+from ashwood.tables.codes import refuse_codes
 from ashwood.tables.columns import Column, Text, as_written, compact, floats, infinite_faults, to_bytes, whole_columns
 from ashwood.tables.editing import renumbered, with_columns, without_columns
 from ashwood.tables.limits import check_size
@@ -31,6 +32,10 @@ def _numbers_and_words(table: Table, names: list[str]) -> tuple[Matrix, NDArray[
         else:
             numbers[place] = floats(table, name)
     return numbers, words
+
+
+def _cell(table: Table, row: int, name: str) -> str:
+    return table.cell(row, name) if name in table.levels else in_the_files_marks(table, [table.cell(row, name)])[0]
 
 
 def transposed(table: Table) -> Table:
@@ -56,7 +61,7 @@ def transposed(table: Table) -> Table:
     worded, whole = words.any(axis=0), whole_columns(numbers)
     texts = {0: Text(np.arange(len(names), dtype=np.int32), names)}
     for row in np.flatnonzero(worded).tolist():
-        levels, codes = np.unique([table.cell(row, name) for name in names], return_inverse=True)
+        levels, codes = np.unique([_cell(table, row, name) for name in names], return_inverse=True)
         texts[row + 1] = Text(codes.astype(np.int32), levels.tolist())
     places = 1 + np.arange(table.rows)
     small, large = whole & ~worded, ~whole & ~worded
@@ -99,7 +104,11 @@ def _stacked_values(table: Table, long: Table, name: str, names: tuple[str, ...]
     codes = np.column_stack(
         [np.where(text.codes < 0, -1, text.codes + start) for text, start in zip(texts, starts, strict=False)]
     )
-    levels = [level for text in texts for level in text.levels]
+    levels = [
+        level
+        for each, text in zip(names, texts, strict=True)
+        for level in (text.levels if each in table.levels else in_the_files_marks(table, text.levels))
+    ]
     spelt = {loose(level): level for level in reversed(levels)}  # Each column has merged its own spellings.
     if all(len(set(map(loose, text.levels))) == len(text.levels) for text in texts):  # Otherwise case matters.
         levels = [spelt[loose(level)] for level in levels]
@@ -111,6 +120,7 @@ def stacked(table: Table, text: str) -> Table:
     key, value, listed = stack_parts(text)
     if len(names := listed_columns(table, listed)) < 2:
         raise InputError("Choose at least two columns to stack.")
+    refuse_codes(table, names)  # Among the values of the others, a code might no longer stand out.
     rest = without_columns(table, names)
     if taken := [name for name in (key, value) if find_column(rest, name)]:
         raise InputError(f"The table has a column {taken[0]} already. Choose another name.")
@@ -131,5 +141,5 @@ def stacked(table: Table, text: str) -> Table:
         labels=(*long.labels, *([ID] if ID in new and ID not in (key, value) else [])),
         units=long.units | ({value: units.pop()} if units else {}),
         faults=long.faults | infinite_faults(long),
-        settled=(*long.settled, *([value] if set(names) <= set(table.settled) else [])),
+        settled=(*long.settled, value),
     )

@@ -34,6 +34,8 @@ class TableFacts:
     date_order: str = ""
     dates: dict[str, DateKind] = field(default_factory=dict)
     truths: tuple[str, ...] = ()  # The columns of yes and no.
+    verbatim: tuple[str, ...] = ()  # Where there were steps: the columns that held categories before them.
+    dates_at_first: tuple[str, ...] = ()  # And those that held dates.
     units: dict[str, str] = field(default_factory=dict)
     descriptions: dict[str, str] = field(default_factory=dict)
 
@@ -42,8 +44,22 @@ class TableFacts:
         def own[Fact](facts: dict[str, Fact]) -> dict[str, Fact]:
             return {name: fact for name, fact in facts.items() if name in used}
 
-        truths = tuple(table.truth_words)
-        return cls(table.steps, table.date_order, own(table.dates), truths, own(table.units), own(table.descriptions))
+        first = table.source or table
+        texts = [
+            name
+            for name, levels in first.levels.items()
+            if name not in first.faults and (name in used or "NA" in levels)
+        ]
+        return cls(
+            table.steps,
+            table.date_order,
+            own(table.dates),
+            tuple(first.truth_words | table.truth_words),
+            tuple(texts) if table.steps else (),
+            (*first.dates, *first.undecided_dates) if table.steps else (),
+            own(table.units),
+            own(table.descriptions),
+        )
 
     def about(self, terms: Terms) -> tuple[dict[str, str], dict[str, str]]:
         """The units and the labels of those terms that have any."""

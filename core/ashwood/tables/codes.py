@@ -7,7 +7,7 @@ from weakref import WeakKeyDictionary
 import numpy as np
 from numpy.typing import NDArray
 
-from ashwood.api import MISSING_WHOLE, InputError, Table, TableStep, Vector, listing
+from ashwood.api import MISSING_WHOLE, InputError, Table, TableStep, Vector, date_text, listing
 from ashwood.tables.columns import floats
 
 _NINES = [float("9" * whole + "." + "9" * part) for whole in range(1, 10) for part in range(4)]
@@ -18,11 +18,19 @@ _FILLS = [-77, -88, -97, -98, -999.25, -32767, -32768, -2147483648, 9.96921e36, 
 CUSTOMARY = np.unique([*_NINES, *_OTHERS, *np.negative([*_NINES, *_OTHERS]), *_FILLS])
 CUSTOMARY = CUSTOMARY[(CUSTOMARY <= 9) | (CUSTOMARY >= 99)]  # 9.99 is a price.
 COMPANIONS = np.array([-8.0, -7.0, 77.0, 88.0, 97.0, 98.0])  # Codes only beside one of those.
+NO_DATES = np.array(
+    ["0001-01-01", "1899-12-30", "1899-12-31", "1900-01-01", "9999-01-01", "9999-12-31"], "datetime64[D]"
+).astype(float)
 FEW = 5
 KEEP_ALL = TableStep("missing-code", "none")
 
 type Suspects = dict[str, tuple[float, ...]]
 _known: WeakKeyDictionary[Table, Suspects] = WeakKeyDictionary()
+
+
+class DateCode(float):
+    def __repr__(self) -> str:
+        return date_text(self, "date")
 
 
 class UnsettledCodesError(InputError):
@@ -91,6 +99,14 @@ def _has_a_code_at_an_end(block: NDArray[Any]) -> NDArray[np.bool_]:
     return np.asarray(_among(ends, np.r_[CUSTOMARY, COMPANIONS]).any(axis=0))
 
 
+def _placeholders(days: Vector) -> tuple[float, ...]:
+    """The dates that databases and spreadsheets write for none."""
+    ends = [end for end in (np.fmin.reduce(days), np.fmax.reduce(days)) if end in NO_DATES]
+    rest = days[np.isfinite(days) & ~np.isin(days, ends)] if ends else days[:0]
+    apart = (end for end in ends if len(rest) and max(rest.min() - end, end - rest.max()) > max(np.ptp(rest), 3650))
+    return tuple(map(DateCode, apart))
+
+
 def _search(table: Table, names: Sequence[str]) -> Suspects:
     if len(names) <= FEW:
         likely = [name for name in names if _has_a_code_at_an_end(table.stored(name)[:, None])[0]]
@@ -100,7 +116,11 @@ def _search(table: Table, names: Sequence[str]) -> Suspects:
         for owner in np.unique(owners):
             own = np.flatnonzero(owners == owner)
             likely += [names[index] for index in own[_has_a_code_at_an_end(table.blocks[owner])[slots[own]]]]
-    return dict.fromkeys(names, ()) | {name: codes_in(floats(table, name)) for name in likely}
+    found: Suspects = dict.fromkeys(names, ()) | {name: codes_in(floats(table, name)) for name in likely}
+    for name in found.keys() & table.doubted_codes:
+        present = (code for code in table.doubted_codes[name] if (floats(table, name) == code).any())
+        found[name] = tuple(sorted({*found[name], *present}))
+    return found | {name: _placeholders(floats(table, name)) for name in found.keys() & table.dates}
 
 
 def suspected_codes(table: Table, names: Sequence[str]) -> Suspects:
@@ -108,7 +128,7 @@ def suspected_codes(table: Table, names: Sequence[str]) -> Suspects:
     if KEEP_ALL in table.steps:
         return {}
     if table not in _known:
-        exempt = (*table.levels, *table.dates, *table.settled, *(table.genome.names if table.genome else ()))
+        exempt = (*table.levels, *table.settled, *(table.genome.names if table.genome else ()))
         _known[table] = dict.fromkeys(exempt, ())
     known = _known[table]
     known |= _search(table, [name for name in names if name not in known])

@@ -10,7 +10,7 @@ from numpy.typing import NDArray
 from ashwood.api import Indices, Table
 from ashwood.tables.columns import Column
 
-BY_COLUMN = ("levels", "faults", "dates", "truth_words", "units", "descriptions")
+BY_COLUMN = ("levels", "faults", "dates", "truth_words", "units", "descriptions", "doubted_codes")
 LISTS_OF_COLUMNS = ("labels", "undecided_dates", "settled")
 
 

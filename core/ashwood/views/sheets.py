@@ -20,7 +20,7 @@ class Heading:
 
     text: str
     meaning: str = ""
-    digits: Literal["general", "probability", "rough", "exact", "location"] = "general"
+    digits: Literal["general", "probability", "rough", "exact", "location", "cell"] = "general"
 
 
 MEAN = Heading("Mean", "The posterior mean, in your units.", "location")
@@ -72,8 +72,12 @@ class Sheet:
             return f"{value:.2g}"
         if heading.digits == "exact" and abs(value) < 1e10:
             return f"{value:.4f}"
-        if heading.digits == "location" and self.spreads is not None and self.spreads[row] < 0.03 * abs(value):
-            return resolved(value, self.spreads[row])
+        if (
+            heading.digits in ("location", "cell")
+            and self.spreads is not None
+            and self.spreads[row] < 0.03 * abs(value)
+        ):
+            return f"{value:.15g}" if heading.digits == "cell" else resolved(value, self.spreads[row])
         return f"{value:.0f}" if 1e4 <= abs(value) < 1e10 else f"{value + 0.0:.4g}"
 
 

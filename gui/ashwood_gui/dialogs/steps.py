@@ -224,8 +224,9 @@ class CategoriesDialog(StepDialog):
         changes = [
             f"{protected(one)} = {protected(other)}" for one, other in zip(old, new, strict=True) if one != other
         ]
-        steps = [TableStep("order", f"{name}: {joined(old)}")] if old != self._levels else []
-        return [*steps, TableStep("recode", f"{name}: {', '.join(changes)}")] if changes else steps
+        steps = [TableStep("recode", f"{name}: {', '.join(changes)}")] if changes else []
+        order = joined(dict.fromkeys(filter(None, new)))
+        return [*steps, TableStep("order", f"{name}: {order}")] if old != self._levels and order else steps
 
     def done(self, result: int) -> None:
         if self._counting:

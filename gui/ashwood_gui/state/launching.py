@@ -49,7 +49,7 @@ def _refuse_open_questions(job: Job) -> None:
     if isinstance(problem := job.request.problem, RegressionProblem) and job.table:
         roles = problem.roles
         used = [roles.response, *predictor_columns(job.table, roles)[0], *roles.covariates]
-        if suspects := codes.suspected_codes(job.table, used):
+        if suspects := codes.suspected_codes(job.table, [name for name in used if name not in job.table.labels]):
             raise InputError(f"{codes.in_words(suspects)} Answer the question at the top of the window first.")
         if not set(job.table.undecided_dates).isdisjoint(used):
             raise InputError("The order of day and month is open. Answer the question at the top of the window first.")

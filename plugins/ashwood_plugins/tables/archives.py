@@ -35,7 +35,7 @@ def _member(path: Path, name: str) -> IO[bytes]:
 def _is_data(name: str) -> bool:
     inner = PurePosixPath(name.lower())
     is_hidden = any(part.startswith((".", "__macosx")) and part != ".." for part in inner.parts)
-    return not (name.endswith("/") or is_hidden or inner.name.startswith(NOT_DATA) or inner.suffix in NOT_TABLES)
+    return not (name.endswith("/") or is_hidden or inner.stem in NOT_DATA or inner.suffix in NOT_TABLES)
 
 
 def read(path: Path, settings: ImportSettings, reader: TableReader) -> PackedFile:

@@ -74,6 +74,13 @@ def _distinct(names: list[str]) -> list[str]:
     ]
 
 
+def _mask_scaled(stored: Any, part: Any) -> None:
+    """TNULL is a value as it is stored, but astropy looks for it among the scaled ones."""
+    for column in part.columns:
+        if isinstance(column.null, int) and (column.bscale not in (None, 1) or column.bzero):
+            stored[column.name].mask = part.data.view(np.ndarray)[column.name] == column.null
+
+
 def read_fits(path: Path, settings: ImportSettings, reader: TableReader) -> Table | PackedFile:
     if packed := compressed_within(path):
         return packed
@@ -90,7 +97,8 @@ def read_fits(path: Path, settings: ImportSettings, reader: TableReader) -> Tabl
         if part.fileinfo()["datLoc"] + part.size > path.stat().st_size:
             raise InputError("It is cut short.")
         reader.check_size(part.header["NAXIS2"], part.header["TFIELDS"], 16)
-        stored = astropy.table.Table.read(part, unit_parse_strict="silent", mask_invalid=False)
+        stored = astropy.table.Table.read(part, unit_parse_strict="silent", mask_invalid=False, astropy_native=True)
+        _mask_scaled(stored, part)
         for number, column in enumerate(stored.columns.values(), 1):
             column.info.description = column.info.description or str(part.header.get(f"TCOMM{number}", ""))
         return as_one_of(_converted(stored, kind, settings, reader), names, settings)
@@ -141,4 +149,9 @@ def read_ipac(path: Path, settings: ImportSettings, reader: TableReader) -> Tabl
     has_bars = [line.startswith(b"|") for line in lines[:5]]
     if not has_bars or not has_bars[0] or all(has_bars):  # In Markdown, the data have bars too.
         return None
-    return _read_text(path, "an IPAC table", settings, reader, format="ascii.ipac", guess=False)
+    with path.open("rb") as file:
+        file.seek(max(path.stat().st_size - len(lines[0]) + 2, 0))
+        if b"\n" in (tail := file.read()) and tail.rpartition(b"\n")[2].strip():  # A short last row, with no line end.
+            raise InputError("It is cut short.")
+    encoding = settings.encoding or "utf-8"
+    return _read_text(path, "an IPAC table", settings, reader, format="ascii.ipac", guess=False, encoding=encoding)

@@ -37,7 +37,7 @@ def read_qualtrics(path: Path, settings: ImportSettings, reader: TableReader) ->
     start = first_bytes(path, 2**19).replace(b"\0", b"")  # It may be UTF-16.
     if b"ImportId" not in start or not re.search(rb"""(?m)^"?\{["']+ImportId""", start):
         return None
-    table = reader.text(path, settings)
+    table = reader.text(path, replace(settings, decimal=settings.decimal or "point"))  # Its 1,2 is two choices.
     labels = dict.fromkeys((*table.labels, *filter(ABOUT_A_RESPONSE.fullmatch, table.names)))
     notes = []
     if "preview" in (channels := table.levels.get("DistributionChannel", ())):

@@ -1,7 +1,8 @@
 """What the readers share."""
 
+import re
 import warnings
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from dataclasses import replace
 from pathlib import Path
@@ -9,7 +10,12 @@ from typing import Any
 
 import numpy as np
 
-from ashwood.api import ImportSettings, InputError, Table, TableReader, listing
+from ashwood.api import ImportSettings, InputError, Table, TableReader, Vector, listing
+
+NO_ANSWER = re.compile(
+    r"(?i)(don.?t|do not|not) know|refus|declin|missing|unknown|not (appl|asked|answer|stated|sure)|inapplic"
+    r"|no (answer|response)|prefer not|skip|^(dk|na|n/a)$|wei(ß|ss) nicht|keine angabe|ne sait pas|no sabe"
+)
 
 
 @contextmanager
@@ -52,12 +58,21 @@ def as_one_of(table: Table, names: Sequence[str], settings: ImportSettings) -> T
     return replace(table, sheets=tuple(names), settings=own, notes=(*table.notes, *notes))
 
 
+def _doubted(values: Vector, labels: dict[Any, str]) -> tuple[float, ...]:
+    """Among plain numbers, codes that the file does not declare missing, though their labels or signs suggest it."""
+    codes = {float(code): label for code, label in labels.items() if not isinstance(code, str) and code in values}
+    others = values[~np.isin(values, list(codes))]
+    is_scale = (others < 0).any() or any(code > 0 and -code in codes for code in codes)  # As from -3 to 3.
+    return tuple(code for code, label in codes.items() if NO_ANSWER.search(label) or (code < 0 and not is_scale))
+
+
 def table_of(
     columns: Sequence[tuple[str, Any]],
     settings: ImportSettings,
     reader: TableReader,
     descriptions: Sequence[str | None] = (),
     units: Sequence[str | None] = (),
+    value_labels: Mapping[str, dict[Any, str]] | None = None,
 ) -> Table:
     """Names may repeat. The descriptions and units are in the order of the columns."""
     import pandas as pd
@@ -73,7 +88,13 @@ def table_of(
             if text and text != name
         }
 
-    return replace(table, descriptions=by_name(descriptions), units=by_name(units))
+    numeric = {
+        name: own
+        for name, own in (value_labels or {}).items()
+        if name in table.positions and name not in (*table.levels, *table.truth_words)
+    }
+    doubted = {name: codes for name, own in numeric.items() if (codes := _doubted(table.numbers(name), own))}
+    return replace(table, descriptions=by_name(descriptions), units=by_name(units), doubted_codes=doubted)
 
 
 def labelled(name: str, values: Any, labels: dict[Any, str], settings: ImportSettings, ordered: bool = False) -> Any:

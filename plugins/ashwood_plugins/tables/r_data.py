@@ -30,6 +30,7 @@ class _Converter:
     def __init__(self, encoding: str, settings: ImportSettings) -> None:
         self._encoding, self._settings = encoding, settings
         self.notes: list[str] = []
+        self.value_labels: dict[str, dict[Any, str]] = {}
 
     def strings(self, item: RObject | None) -> list[Any]:
         from rdata.conversion import convert_char
@@ -85,7 +86,8 @@ class _Converter:
             )
         if codes := own.get("labels"):
             names = self.strings(dict(_pairs(codes.attributes)).get("names"))
-            return labelled(name, values, dict(zip(self._plain(codes).tolist(), names, strict=False)), self._settings)
+            self.value_labels[name] = dict(zip(self._plain(codes).tolist(), names, strict=False))
+            return labelled(name, values, self.value_labels[name], self._settings)
         return values
 
     def columns(self, name: str, item: RObject) -> Iterator[tuple[str, Any, str, str]]:
@@ -147,6 +149,6 @@ def read(path: Path, settings: ImportSettings, reader: TableReader) -> Table | P
         if len({len(values) for _, values, *_ in columns}) > 1:
             raise ValueError("its columns differ in length")
     labels, units = [label for *_, label, _ in columns], [unit for *_, unit in columns]
-    table = table_of([column[:2] for column in columns], settings, reader, labels, units)
+    table = table_of([column[:2] for column in columns], settings, reader, labels, units, converter.value_labels)
     table = replace(table, labels=(*table.names[: bool(rows)], *table.labels), notes=(*table.notes, *converter.notes))
     return as_one_of(table, names, settings)

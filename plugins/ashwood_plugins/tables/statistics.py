@@ -1,5 +1,6 @@
 """SPSS, Stata and SAS, through pyreadstat, which leaves out the values that a file declares missing."""
 
+import mmap
 import re
 from collections.abc import Callable
 from functools import partial
@@ -61,11 +62,14 @@ def _read(
             shown_as = about.original_variable_types.get(name) or ""
             if not is_text and (clock := next((each for each in clocks if re.fullmatch(each.formats, shown_as)), None)):
                 values = _moments(values, clock)
+            elif not is_text and (period := re.match(r"%-?t([mqh])", shown_as)):  # Stata's months, quarters and halves.
+                months = (values * {"m": 1, "q": 3, "h": 6}[period[1]]).astype("timedelta64[M]")
+                values = (np.datetime64("1960-01") + months).astype("datetime64[ms]")
             else:
                 is_ordinal = about.variable_measure.get(name) == "ordinal"
                 values = labelled(name, values, about.variable_value_labels.get(name, {}), settings, is_ordinal)
             columns.append((name, values))
-    return table_of(columns, settings, reader, about.column_labels)
+    return table_of(columns, settings, reader, about.column_labels, value_labels=about.variable_value_labels)
 
 
 def read_spss(path: Path, settings: ImportSettings, reader: TableReader) -> Table:
@@ -84,13 +88,29 @@ def read_stata(path: Path, settings: ImportSettings, reader: TableReader) -> Tab
     return _read(partial(pyreadstat.read_dta, path), "a Stata file", STATA, settings, reader)
 
 
+def _check_whole(path: Path) -> None:
+    """A transport file does not say how many rows it has. But only blanks follow the last, to a multiple of 80."""
+    import pyreadstat
+
+    with (
+        as_damage("a SAS transport file"),
+        path.open("rb") as file,
+        mmap.mmap(file.fileno(), 0, access=mmap.ACCESS_READ) as content,
+    ):
+        width = sum(
+            pyreadstat.read_xport(path, metadataonly=True, output_format="dict")[1].variable_storage_width.values()
+        )
+        rest = (len(content) - content.find(b"HEADER RECORD*******OBS") - 80) % width
+        if len(content) % 80 or content[len(content) - rest :].strip(b" "):
+            raise InputError("It is damaged or cut short.")
+
+
 def read_sas(path: Path, settings: ImportSettings, reader: TableReader) -> Table:
     """SAS keeps the labels of values in a catalogue beside the data."""
     import pyreadstat
 
     if path.suffix.lower() == ".xpt":
-        if path.stat().st_size % 80:  # It does not say how many rows it has, but its records are all this long.
-            raise InputError("It is damaged or cut short, or is not a SAS transport file.")
+        _check_whole(path)
         return _read(partial(pyreadstat.read_xport, path), "a SAS transport file", SAS, settings, reader)
     catalogue = next(filter(Path.is_file, (path.with_suffix(".sas7bcat"), path.with_name("formats.sas7bcat"))), None)
 

@@ -7,7 +7,6 @@ import numpy as np
 
 from ashwood.api import ImportSettings, InputError, Notice, Table, listing
 from ashwood.engine.regression.prediction import predict
-from ashwood.preparation.kinds import column_made_by
 from ashwood.records.problems import Roles
 from ashwood.records.results import Prediction, RegressionResult, TableFacts
 from ashwood.tables.codes import refuse_codes
@@ -31,8 +30,8 @@ def _check_kinds(table: Table, fitted: TableFacts, numeric: list[str]) -> None:
 def settings_to_predict(result: RegressionResult, settings: ImportSettings) -> ImportSettings:
     """A few new rows cannot show that NA or 007 is a category, so the fit's categories are read as they stand."""
     both = result.adjustment.predictors, result.adjustment.covariates
-    made = {column_made_by(step) for step in result.table.steps}
-    verbatim: dict[str, Any] = {name: "verbatim" for terms in both for name in terms.levels if name not in made}
+    names = result.table.verbatim if result.table.steps else [name for terms in both for name in terms.levels]
+    verbatim: dict[str, Any] = dict.fromkeys(names, "verbatim")
     return replace(settings, types=settings.types | verbatim)
 
 

@@ -29,7 +29,7 @@ PUBLIC: dict[type, str] = {
     Paths: "iterations columns values",
     Walkers: "steps",
     Terms: "",
-    TableFacts: "date_order dates truths",
+    TableFacts: "date_order dates truths verbatim dates_at_first",
     TableStep: "kind",
     Adjustment: "intercept rows dof weight_scale",
     Covariance: "",

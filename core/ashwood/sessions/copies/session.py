@@ -6,7 +6,7 @@ from collections.abc import Callable, Sequence
 from contextlib import suppress
 from dataclasses import replace
 from pathlib import Path
-from typing import assert_never
+from typing import NamedTuple, assert_never
 
 from ashwood.api import InputError, Notice, Table, Truth, listing
 from ashwood.records.digests import table_digest
@@ -26,6 +26,11 @@ from ashwood.sessions.copies.steps import screened_facts
 from ashwood.sessions.reading import SessionFile
 from ashwood.sessions.writing import save_copy
 from ashwood.tables.names import find_column, select_columns
+
+
+class _Caution(NamedTuple):
+    has_samples: bool  # The fits rest on different rows.
+    coarsen: bool
 
 
 class _Copier:
@@ -89,7 +94,7 @@ class _Copier:
             self._dropped[basis] = gone
         return self._dropped[basis]
 
-    def run(self, run: Run, basis: Basis, coarsen: bool) -> Run:
+    def run(self, run: Run, basis: Basis, caution: _Caution) -> Run:
         bare = public(
             run,
             request=public(run.request, problem=self._problem(run.problem)),
@@ -103,20 +108,20 @@ class _Copier:
             bare = replace(bare, trace=public(run.trace, curves=public_curves(run, run.trace.curves)))
         match run.result:
             case RegressionResult():
-                return self._with_regression(bare, run, run.result, basis, coarsen)
+                return self._with_regression(bare, run, run.result, basis, caution)
             case EvidenceResult():
                 return self._with_evidence(bare, run, run.result, basis.parameters)
             case _:
                 assert_never(run.result)
 
-    def _with_regression(self, bare: Run, run: Run, result: RegressionResult, basis: Basis, coarsen: bool) -> Run:
+    def _with_regression(self, bare: Run, run: Run, result: RegressionResult, basis: Basis, caution: _Caution) -> Run:
         isolating = self.dropped(basis) - self._hide  # Their spread would give their effects.
         with_spread = {use.column for use in basis.uses if use.may_show_spread} - isolating
         shown = {} if run.screened else self._shown
         fit = regression.screened_regression(run, result, shown, self.dropped(basis), with_spread, self.alias)
-        fit = coarsened(fit) if coarsen and not run.screened else fit
+        fit = coarsened(fit) if caution.coarsen and not run.screened else fit
         table = basis.fitted.table if basis.fitted else None
-        has_other_rows = coarsen or bool(table and table.rows != result.adjustment.rows)
+        has_other_rows = caution.has_samples or bool(table and table.rows != result.adjustment.rows)
         fit = replace(fit, table=screened_facts(result.table, table, has_other_rows))
         trace = bare.trace
         if fit.names == result.names and run.trace.paths and is_built_in(run):
@@ -188,10 +193,12 @@ def without_data(
     shown = shown_categories((use for basis in bases for use in basis.uses), hidden)
     copier, fitted = _Copier(session, shown, hidden, keep_notes), [basis.fitted for basis in bases if basis.fitted]
     samples = {(each.table.in_source(each.rows).tobytes(), each.weighted_by) for each in fitted}
-    coarsen = len(samples) > 1 or any(entry.screened for entry in session.runs.entries.values())
+    has_samples = len(samples) > 1 or any(entry.screened for entry in session.runs.entries.values())
+    # A step may change a single cell, as a cap on an outlier does. Two exact means would then give that cell.
+    caution = _Caution(has_samples, has_samples or any(each.table.steps for each in fitted))
     for run, basis in zip(session.runs.one_by_one(), bases, strict=True):
         if not basis.obstacle:
-            runs.append(copier.run(run, basis, coarsen))
+            runs.append(copier.run(run, basis, caution))
         report(0.5 + 0.5 * len(runs) / len(session.runs))
     names = {name for run in runs if run.result for name in run.result.names}
     copy = public(

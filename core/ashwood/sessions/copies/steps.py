@@ -1,12 +1,14 @@
 """The steps of a table that a copy needs in order to predict, as far as they quote nothing of its rows."""
 
 import re
+from itertools import takewhile
 
 import numpy as np
 
 from ashwood.api import Table, TableStep
 from ashwood.models.syntax import TOKEN, TYPOGRAPHY
 from ashwood.preparation.computing import definition
+from ashwood.preparation.kinds import column_made_by
 from ashwood.preparation.recoding import code_and_columns, column_and_items
 from ashwood.records.results import HIDDEN_STEP, TableFacts
 from ashwood.sessions.copies.categories import scant_columns
@@ -24,6 +26,8 @@ def _quotes_nothing(step: TableStep, table: Table, may_summarise: bool) -> bool:
     # A mean of all rows is public. One of some rows, as mean(x * (age > 90)) is, need not be.
     summarised = [find_column(table, name.strip("`")) for name in PLAIN_SUMMARY.findall(step.text)]
     is_plain = len(step.constants) == len(summarised) and all(summarised)
+    made = {column_made_by(each).casefold() for each in takewhile(lambda each: each != step, table.steps)}
+    is_plain &= made.isdisjoint(str(name).casefold() for name in summarised)
     if is_plain and summarised:
         is_plain = may_summarise and not scant_columns(table, list(filter(None, summarised)), np.arange(table.rows))
     unscreened = all(
@@ -57,5 +61,7 @@ def screened_facts(facts: TableFacts, table: Table | None, has_other_rows: bool)
     """
     if table is None:
         return public(facts, steps=facts.steps)
-    may_summarise = not has_other_rows and all(step.kind != "filter" for step in facts.steps)
+    may_summarise = not has_other_rows and all(
+        step.kind in ("compute", "order", "date-order", "transpose") for step in facts.steps
+    )
     return public(facts, steps=tuple(filter(None, (_screened(step, table, may_summarise) for step in facts.steps))))

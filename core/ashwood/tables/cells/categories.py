@@ -22,7 +22,7 @@ def _na_is_a_code(word: str, others: Sequence[str]) -> bool:
     alike = [other for other in others if len(other) == 2 and other.isalpha() and other.isupper() == word.isupper()]
     if all(map(BASES.fullmatch, others)) or {"north america", "yes"}.intersection(map(loose, others)):
         return False
-    return 2 * len(alike) > len(others) or any(map(REGIONS.fullmatch, others))
+    return 2 * len(alike) >= len(others) or any(map(REGIONS.fullmatch, others))
 
 
 def _missing_levels(levels: Sequence[str], na_is_missing: bool) -> tuple[set[str], set[str]]:
@@ -103,11 +103,16 @@ def as_truth(text: Text) -> Column | None:
         return None
     words = [level.strip().lower() for level in text.levels]
     used = set(words) - MISSING - {"0", "1"}
-    pair = next((pair for pair in TRUTH_WORDS if used & set(pair) and used <= {*pair, pair[0][0], pair[1][0]}), None)
+    pair = next(
+        (pair for pair in TRUTH_WORDS if used & set(pair) and used <= {*pair, pair[0][0], pair[1][0], "true", "false"}),
+        None,
+    )
     # A lone F may be a sex, and a lone Y a chromosome.
     if pair is None or (len(used) == 1 and len(min(used)) == 1):
         return None
-    meanings = {word: value for value in (0, 1) for word in (str(value), pair[value], pair[value][0])}
+    meanings = {
+        word: value for value in (0, 1) for word in (str(value), pair[value], pair[value][0], TRUTH_WORDS[1][value])
+    }
     no, yes = (text.levels[words.index(word)].strip() if word in words else word for word in pair)
     values = text.spread(np.array([meanings.get(word, MISSING_WHOLE) for word in words], np.int8), MISSING_WHOLE)
     return Column(values, truth_words=(no, yes))

@@ -115,6 +115,8 @@ def kind_of_days(days: Vector) -> DateKind:
 
 def _times(levels: list[str]) -> Dates | None:
     """Without seconds, 1:10 beside 1:20 may be a dilution and 50:50 a ratio."""
+    if any(level[:1] in "+-" and ":" in level for level in levels):  # Declinations.
+        return None
     if all(level.count(":") == 2 for level in levels if not is_missing(level)):
         return Dates({"": np.array([_clock(level or "?", np.inf) for level in levels])}, "time")
     values = np.array([_clock(level or "?") for level in levels])

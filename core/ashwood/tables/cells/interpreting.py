@@ -78,7 +78,18 @@ def _as_dates(name: str, text: Text, dates: Dates, asked: bool, known: Conventio
     return _with_strays(name, text, read, wrong, asked, known) if len(wrong) else read
 
 
+def _lists_choices(levels: list[str]) -> bool:
+    """As a form writes several ticks: 1,3 beside 2 and 1,2,4."""
+    cells = [level.strip() for level in levels[:200] if not is_missing(level)]
+    if not all(re.fullmatch(r"[1-9]\d?(,[1-9]\d?)*", cell) for cell in cells):
+        return False
+    lists = [list(map(int, cell.split(","))) for cell in cells if "," in cell]
+    return bool(lists) and all(own == sorted(set(own)) for own in lists)
+
+
 def _as_numbers(name: str, text: Text, sample: list[str], asked: bool, known: Conventions) -> Column | None:
+    if not asked and known.decimal != "comma" and _lists_choices(text.levels):
+        return None
     proven, ambiguous = decimal_evidence(text.levels)
     if ambiguous and not known.decimal and not proven and "," in ambiguous:
         raise ambiguity(name, ambiguous)
@@ -118,7 +129,8 @@ def interpret(name: str, text: Text, wanted: str | None, known: Conventions) -> 
     if wanted == "date":  # Only then is 20260105 a date.
         text = Text(text.codes, [re.sub(r"^(\d{4})(\d\d)(\d\d)(\.0)?$", r"\1-\2-\3", level) for level in text.levels])
     elif truth := as_truth(text):
-        return truth
+        no, yes = truth.truth_words or ("", "")
+        return replace(truth, remarks=(f"In {name}, {yes} counts as 1 and {no} as 0.",) if wanted else ())
     if wanted in (None, "date") and (dates := read_dates(text.levels)):
         return _as_dates(name, text, dates, wanted == "date", known)
     if wanted == "date":

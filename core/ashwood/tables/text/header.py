@@ -161,11 +161,19 @@ def _find_names(rows: list[Row], separator: str, settings: ImportSettings) -> tu
     return None, plain[first:]
 
 
+def _has_qualtrics_ids(row: Row) -> bool:
+    return any(map(QUALTRICS_ID.match, row.sample))
+
+
 def _closes_the_header(row: Row) -> bool:
     """A rule of dashes, or the line of ids in an export from Qualtrics."""
-    cells = row.sample[: row.used]
-    is_rule = all(map(RULE.fullmatch, cells)) and any(len(cell.strip()) > 2 for cell in cells)
-    return is_rule or bool(QUALTRICS_ID.match(cells[0]))
+    rules = [cell.strip() for cell in row.sample if RULE.fullmatch(cell)]
+    others = [cell for cell in row.sample if cell.strip() and not RULE.fullmatch(cell)]
+    # A first cell with other text is an ID, and then the dashes are gaps.
+    is_rule = (
+        len(rules) > len(others) and max(map(len, rules)) > 2 and row.cells[0] not in others and not row.has_numbers
+    )
+    return is_rule or _has_qualtrics_ids(row)
 
 
 def _closing_row(above: list[Row]) -> int | None:
@@ -183,7 +191,7 @@ def _is_about_columns(row: Row, below: list[Row]) -> bool:
     cells = [row.cells[index].strip() for index in numeric if index < len(row.cells)]
     words = [cell for cell in cells if not is_missing(cell) and cell != "1"]
     if not words:
-        return all(cell.strip() in "-–" for cell in row.cells)
+        return False
     if any(is_number(word) or CENSORED.match(word) for word in words):
         return False
     others = [cell.strip() for index, cell in enumerate(row.sample) if index not in numeric and not is_missing(cell)]
@@ -209,7 +217,7 @@ def _under_the_names(names: Row, below: list[Row], has_units: bool | None) -> tu
     if not below or _closes_the_header(below[0]):
         return len(below[:1]), [], False
     row, is_closed = below[0], len(below) > 1 and _closes_the_header(below[1])
-    is_labels = _spells_out(row, names, below[1:]) or (is_closed and bool(QUALTRICS_ID.match(below[1].cells[0])))
+    is_labels = _spells_out(row, names, below[1:]) or (is_closed and _has_qualtrics_ids(below[1]))
     if has_units is None:
         has_units = len(below) > 1 and len(row.cells) > 1 and (is_labels or _is_about_columns(row, below[1:9]))
     if is_closed and (is_labels or not row.has_numbers):
@@ -226,12 +234,7 @@ def find_header(rows: list[Row], separator: str, settings: ImportSettings) -> He
     count, about, is_labels = _under_the_names(names, below, settings.units_row)
     last = [names, *below][count]
     notes = _about_rows_above([row for row in rows if row.line < names.line], below[count:])
-    if (
-        about
-        and count == 1
-        and settings.units_row is None
-        and not (_mostly_units(about) and any(cell.strip("-– ") for cell in about))
-    ):
+    if about and count == 1 and settings.units_row is None and not _mostly_units(about):
         kind = "labels" if is_labels else "units"
         notes.append(f"Line {below[0].line} was taken for the columns' {kind}. If it is data, use --units-row no.")
     units, descriptions = ([], about) if is_labels else (about, [])

@@ -24,9 +24,10 @@ class TextSource:
         self.size = 0  # In bytes, after decompression.
         # Blocks of ASCII read the same in every encoding, so they are no evidence.
         evidence = b"".join(block for block in self._blocks() if not block.isascii())
-        match = charset_normalizer.from_bytes(
+        matches = charset_normalizer.from_bytes(
             evidence, cp_isolation=[encoding] if encoding else ["utf_8", "utf_16", "cp1252"], threshold=1.0
-        ).best()
+        )
+        match = max(matches, key=lambda each: each.multi_byte_usage, default=None)  # Valid UTF-8 is no accident.
         if match is None:
             raise InputError(
                 f"The file is not {encoding or 'UTF-8, UTF-16 or Windows-1252'} text. If it is text, choose "

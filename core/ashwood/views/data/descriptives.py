@@ -16,7 +16,11 @@ from ashwood.views.json_values import Record, plain
 from ashwood.views.sheets import Columns, Heading, Sheet, filled
 
 MOST_CATEGORIES, MOST_PRINTED = 200, 1000
-LOCATIONS = [Heading(text, digits="location") for text in ("Least", "25%", "Median", "75%", "Greatest")]
+LOCATIONS = [
+    Heading("Least", digits="cell"),
+    *(Heading(text, digits="location") for text in ("25%", "Median", "75%")),
+    Heading("Greatest", digits="cell"),
+]
 HEADINGS = (Heading("Mean", digits="location"), Heading("sd", "The sample standard deviation."), *LOCATIONS)
 
 
