@@ -103,7 +103,7 @@ def main():
         heading("Reading a file of 20 columns", "Format and rows", "Seconds", "Its library", "Ratio")
         for suffix, (rows, write, read) in FORMATS.items():
             write(survey(rows, rng), path := Path(folder) / f"table.{suffix}")
-            side_by_side(f"{suffix}, {rows:,}", partial(ashwood.read_table, path), partial(read, path), 5)
+            side_by_side(f"{suffix}, {rows:,}", partial(ashwood.read_table, path), partial(read, path), 9)
 
     heading("A step on 1,000,000 x 20", "Step", "Seconds", "pandas", "Ratio")
     table = ashwood.read_table(frame := survey(1_000_000, rng))

@@ -15,7 +15,7 @@ _OTHERS = [
     float(digits) for n in range(3, 7) for digits in ("7" * n, "8" * n, "9" * (n - 1) + "7", "9" * (n - 1) + "8")
 ]
 _FILLS = [-77, -88, -97, -98, -999.25, -32767, -32768, -2147483648, 9.96921e36, 1e20, 1e30, -1e30, -3.4028235e38]
-CUSTOMARY = np.unique([*_NINES, *_OTHERS, *np.negative([*_NINES, *_OTHERS]), *_FILLS])
+CUSTOMARY = np.array([*_NINES, *_OTHERS, *np.negative([*_NINES, *_OTHERS]), *_FILLS])
 CUSTOMARY = CUSTOMARY[(CUSTOMARY <= 9) | (CUSTOMARY >= 99)]  # 9.99 is a price.
 COMPANIONS = np.array([-8.0, -7.0, 77.0, 88.0, 97.0, 98.0])  # Codes only beside one of those.
 NO_DATES = np.array(
@@ -96,7 +96,10 @@ def _has_a_code_at_an_end(block: NDArray[Any]) -> NDArray[np.bool_]:
         ends = np.array([block.min(axis=0), block.max(axis=0)], np.float64)
         for slot in np.flatnonzero(ends[0] == MISSING_WHOLE):  # As a byte without a sign, a gap is then the largest.
             ends[0, slot] = int((block[:, slot] + np.int8(126)).view(np.uint8).min()) - 126
-    return np.asarray(_among(ends, np.r_[CUSTOMARY, COMPANIONS]).any(axis=0))
+    found = np.abs(ends) >= np.abs(COMPANIONS).min()  # That settles most columns.
+    if found.any():
+        found[found] = _among(ends[found], np.r_[CUSTOMARY, COMPANIONS])
+    return np.asarray(found.any(axis=0))
 
 
 def _placeholders(days: Vector) -> tuple[float, ...]:

@@ -77,7 +77,7 @@ def table_from_frame(frame: pd.DataFrame, settings: ImportSettings) -> Table:
 
 
 def _is_long(values: pd.Series[Any]) -> bool:
-    return bool(np.abs(values.to_numpy(np.float64, na_value=0)).max() > 2**53)
+    return bool(values.count() and (values.max() > 2**53 or values.min() < -(2**53)))
 
 
 def _column(table: Table, name: str) -> Any:

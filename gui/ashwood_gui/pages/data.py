@@ -1,7 +1,7 @@
 """The Data tab: the table, how it was read and prepared, and the roles of its columns."""
 
 from collections.abc import Callable
-from functools import partial
+from functools import cached_property, partial
 
 from PySide6.QtWidgets import QLabel, QLineEdit, QTabWidget
 
@@ -58,13 +58,21 @@ class DataPage(Page):
         self.view.selected.connect(self._plot_selected)
         top = row(self.reading, self.change, grows=self.reading)
         self.steps = StepsPanel(state, self.view.names)
-        self.descriptives, self.plot = Descriptives(state), ColumnPlot(state)
         self.tabs = QTabWidget(documentMode=True)
         self.tabs.setAccessibleName("Rows, descriptives or a plot")
         self.tabs.addTab(holder(stack(self._roles, self.error, self.view, grows=self.view, margin=2)), "Rows")
-        self.tabs.addTab(self.descriptives, "Descriptives")
-        self.tabs.addTab(self.plot, "Plot")
         self.setLayout(stack(top, self.warnings, self.steps, self.tabs, grows=self.tabs, margin=6))
+
+    # These two are made when a table is first shown, so that the window's start does not wait for them.
+    @cached_property
+    def descriptives(self) -> Descriptives:
+        self.tabs.insertTab(1, made := Descriptives(self.state), "Descriptives")
+        return made
+
+    @cached_property
+    def plot(self) -> ColumnPlot:
+        self.tabs.addTab(made := ColumnPlot(self.state), "Plot")
+        return made
 
     def refresh(self) -> None:
         data = self.state.data

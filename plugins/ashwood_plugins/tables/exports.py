@@ -1,5 +1,6 @@
 """Delimited text from services that say more about it: VizieR and Qualtrics. The host reads the rows."""
 
+import mmap
 import re
 from dataclasses import replace
 from pathlib import Path
@@ -18,15 +19,18 @@ def read_vizier(path: Path, settings: ImportSettings, reader: TableReader) -> Ta
     """Each table follows its own comments, which describe its columns."""
     if not (start := first_bytes(path)).startswith(b"#") or not re.search(rb"(?m)^#(Column\t|RESOURCE=)", start):
         return None
-    reader.check_size(path.stat().st_size // 8, 1, 32)
-    content = path.read_bytes()
-    titles = list(re.finditer(rb"\n#Table\t([^\s:]*)", content))
-    starts = [0, *(title.start() for title in titles[1:]), len(content)]
-    names = [title[1].decode(errors="replace") for title in titles]
-    place = chosen(names, settings) if len(names) > 1 else 0
-    own = content[starts[place] : starts[place + 1]]
+    with path.open("rb") as file, mmap.mmap(file.fileno(), 0, access=mmap.ACCESS_READ) as content:
+        titles = [
+            (title.start(), title[1].decode(errors="replace"))
+            for title in re.finditer(rb"\n#Table\t([^\s:]*)", content)
+        ]
+        starts, names = [0, *(start for start, _ in titles[1:]), len(content)], [name for _, name in titles]
+        if len(names) > 1:
+            place = chosen(names, settings)
+            reader.check_size((starts[place + 1] - starts[place]) // 8, 1, 32)
+        own = content[starts[place] : starts[place + 1]] if len(names) > 1 else content[: 2**18]
     table = reader.text(own if len(names) > 1 else path, settings)
-    described = re.findall(r"(?m)^#Column\t([^\t]*)\t[^\t]*\t([^\t\r\n]*)", own[: 2**20].decode(errors="replace"))
+    described = re.findall(r"(?m)^#Column\t([^\t]*)\t[^\t]*\t([^\t\r\n]*)", own[: 2**18].decode(errors="replace"))
     descriptions = {name: text.strip() for name, text in described if name in table.positions and text.strip()}
     labels = (*table.labels, *(name for name in table.names if name == "recno"))
     return as_one_of(replace(table, descriptions=descriptions, labels=labels), names, settings)
