@@ -21,6 +21,7 @@ from ashwood_gui.dialogs.plugins import PluginsDialog
 from ashwood_gui.dialogs.settings import SettingsDialog
 from ashwood_gui.preferences import preferences, recent_files
 from ashwood_gui.state import launching, preparing
+from ashwood_gui.state.preparing import current_table
 from ashwood_gui.widgets import prompts
 from ashwood_gui.widgets.text import menu_text, tooltip
 from ashwood_gui.window import Window
@@ -159,13 +160,11 @@ class Menus(QObject):
         window.session_panel.view.addAction(again)
 
     def _batch(self) -> None:
-        data, controls = self._state.data, self._window.regression_controls
-        if not (data and data.table) or data.reading:
-            raise InputError("Open a table first.")
+        (_, table), controls = current_table(self._state), self._window.regression_controls
         controls.refresh()
         controls.commit()
         page = self._window.data_page
-        selected = as_ranges(data.table, page.view.names()) if page.view.cells.table is data.table else ""
+        selected = as_ranges(table, page.view.names()) if page.view.cells.table is table else ""
         BatchDialog(self._window, self._state, controls.methods.chosen, controls.methods.requests, selected).open()
 
     def _view(self, menu: QMenu) -> None:

@@ -2,10 +2,11 @@
 
 import sys
 from argparse import Namespace
+from collections.abc import Callable
 from dataclasses import replace
 from pathlib import Path
 
-from ashwood.api import InputError, Progress, Table, finish
+from ashwood.api import ImportSettings, InputError, Progress, Table, finish
 from ashwood.cli import requests
 from ashwood.cli.printing import print_json, print_runs
 from ashwood.cli.statuses import FAILURE, NOT_TRUSTED
@@ -51,16 +52,29 @@ def _together(work: Batch) -> list[Run]:
     return runs
 
 
-def _with_predictions(registry: Registry, runs: list[Run], arguments: Namespace) -> list[Run]:
+def _new_rows(registry: Registry, arguments: Namespace) -> Callable[[ImportSettings], Table | None]:
+    """Reads the table to predict, once for each way to read it. One that cannot be read is refused before the fit."""
+    tables = dict[str, Table | None]()
+
+    def read(settings: ImportSettings) -> Table | None:
+        if (key := repr(settings)) not in tables:
+            tables[key] = places.open_data(registry, arguments.predict, settings, to_predict=True).table
+        return tables[key]
+
+    read(requests.second_settings(arguments))
+    return read
+
+
+def _with_predictions(
+    runs: list[Run], read: Callable[[ImportSettings], Table | None], arguments: Namespace
+) -> list[Run]:
     from ashwood.engine.regression.new_rows import predict_table, settings_to_predict
 
-    tables, done = dict[str, Table | None](), []
+    done = []
     for run in runs:
         if (result := run.result_if(RegressionResult)) and isinstance(run.problem, RegressionProblem):
             settings = settings_to_predict(result, requests.second_settings(arguments))
-            if (key := repr(settings)) not in tables:
-                tables[key] = places.open_data(registry, arguments.predict, settings, to_predict=True).table
-            if table := tables[key]:
+            if table := read(settings):
                 run = run.with_prediction(predict_table(result, run.problem.roles, table))
         done.append(run)
     return done
@@ -71,8 +85,7 @@ def _run(registry: Registry, parts: list[requests.Part], arguments: Namespace, t
         from ashwood.sessions import writing
 
         writing.check_target(Path(arguments.save))
-    if new_rows := getattr(arguments, "predict", None):  # One that cannot be read is refused before the fit.
-        places.open_data(registry, new_rows, requests.second_settings(arguments), to_predict=True)
+    new_rows = _new_rows(registry, arguments) if getattr(arguments, "predict", None) else None
     session, batches, executor = Session(), [], requests.executor(arguments)
     for data, asked in parts:
         own = session_of([data] if data else [], [])
@@ -80,7 +93,7 @@ def _run(registry: Registry, parts: list[requests.Part], arguments: Namespace, t
             batches.append(Batch(registry, own, asked, executor))
         runs = _together(batches[-1]) if together else _in_turn(registry, own, asked, executor)
         if new_rows:
-            runs = _with_predictions(registry, runs, arguments)
+            runs = _with_predictions(runs, new_rows, arguments)
         if data and isinstance(problem := runs[0].problem, RegressionProblem) and not together:
             data = replace(data, roles=problem.roles)
         session = merged(session, session_of([data] if data else [], runs))

@@ -8,8 +8,8 @@ from numpy.typing import NDArray
 
 from ashwood.api import InputError, Notice, Table, TableStep, Vector
 from ashwood.models.syntax import Node, parse_expression
-from ashwood.preparation.expressions import Evaluator, columns_in
-from ashwood.preparation.lists import bare, split
+from ashwood.preparation.expressions import Evaluator, columns_used
+from ashwood.preparation.lists import bare, column_name, split
 from ashwood.preparation.recoding import read_again
 from ashwood.tables.cells.categories import relabelled
 from ashwood.tables.cells.dates import kind_of_days
@@ -26,7 +26,7 @@ def definition(text: str) -> tuple[str, Node]:
     if not rest or not bare(name) or rest[0].startswith("=") or name[-1] in "<>!":
         raise InputError("Write NAME = EXPRESSION, as in bmi = weight / height^2.")
     # Blanks in place of the name keep a message's column right.
-    return " ".join(bare(name).split()), parse_expression(rest[0].rjust(len(text.rstrip())))
+    return column_name(name), parse_expression(rest[0].rjust(len(text.rstrip())))
 
 
 def _numbers_in(node: Node) -> set[float]:
@@ -42,7 +42,7 @@ def _numbers_in(node: Node) -> set[float]:
 
 def _refuse_codes(table: Table, node: Node, counts: NDArray[np.bool_] | None) -> None:
     """Unless the expression deals with them: it tests for the code, or no row that has one `counts`."""
-    suspects = suspected_codes(table, list(filter(None, columns_in(node, table).values())))
+    suspects = suspected_codes(table, columns_used(node, table))
     named = _numbers_in(node)
 
     def matters(name: str, code: float) -> bool:
@@ -84,7 +84,7 @@ def filtered(table: Table, step: TableStep, constants: Sequence[float] | None) -
 
 def _undefined_note(table: Table, name: str, node: Node, gaps: NDArray[np.bool_]) -> tuple[str, ...]:
     """On the rows in which it is missing though nothing that it uses is."""
-    for used in filter(None, columns_in(node, table).values()):
+    for used in columns_used(node, table):
         gaps = gaps & ~np.isnan(floats(table, used))
     rows = table.in_source(np.flatnonzero(gaps))
     return (f"{name} is undefined, and so missing, in {row_numbers(rows)}.",) if len(rows) else ()
@@ -112,7 +112,7 @@ def computed(table: Table, step: TableStep, constants: Sequence[float] | None) -
     else:
         values = value.values if len(value.values) == table.rows else np.full(table.rows, value.values[0])
         column = _of_numbers(table, name, node, values)
-        if suspected_codes(table, list(filter(None, columns_in(node, table).values()))):
+        if suspected_codes(table, columns_used(node, table)):
             _refuse_codes(table, node, None if evaluator.constants else ~np.isnan(values))
         if value.date:
             column = replace(column, values=values, date="time" if value.date == "time" else kind_of_days(values))

@@ -11,7 +11,7 @@ from ashwood.models.outline import suggestion
 from ashwood.models.syntax import ModelError, Node
 from ashwood.tables.cells.dates import day_of
 from ashwood.tables.cells.numbers import TRUTH_OF_WORD
-from ashwood.tables.columns import Text, floats
+from ashwood.tables.columns import Text, as_written, floats
 from ashwood.tables.names import find_column, loose
 from ashwood.tables.values import refuse_faults
 
@@ -61,6 +61,11 @@ def columns_in(node: Node, table: Table) -> dict[str, str | None]:
     return {name: own for name, own in found.items() if own or name.lower() not in ("true", "false")}
 
 
+def columns_used(node: Node, table: Table) -> list[str]:
+    """Those that the table has, by its own names."""
+    return list(filter(None, columns_in(node, table).values()))
+
+
 class Evaluator:
     """`constants` are what its summaries came to in the table that was fitted. Then this is a table to predict."""
 
@@ -88,7 +93,7 @@ class Evaluator:
             return Numbers(np.array([CONSTANTS[node.text]]))
         if name := find_column(table, node.text):
             if name in table.levels:
-                return Text(table.stored(name), list(table.levels[name]))
+                return as_written(table, name)
             return Numbers(floats(table, name), table.dates.get(name))
         if node.text.lower() in ("true", "false"):
             return Numbers(np.array([TRUTH_OF_WORD[node.text.lower()]]))
@@ -114,7 +119,7 @@ class Evaluator:
             raise ModelError(node.place, reason)
         if not value.levels:
             return Numbers(np.full(len(value.codes), np.nan))
-        refuse_faults(self._table, list(filter(None, columns_in(node, self._table).values())))
+        refuse_faults(self._table, columns_used(node, self._table))
         what = node.text if node.kind in ("name", "quoted") else "This"
         raise ModelError(node.place, f"{what} holds text ({listing(value.levels, 3)}), where numbers are needed.")
 
@@ -168,7 +173,7 @@ class Evaluator:
             left, right = (
                 each if isinstance(each, Text) else Text(np.zeros(1, np.int32), [others[0].text]) for each in operands
             )
-        names = list(filter(None, columns_in(node, self._table).values()))
+        names = columns_used(node, self._table)
         if node.text not in ("==", "!=") or set(names) & set(self._table.undecided_dates):
             refuse_faults(self._table, names)
             raise ModelError(node.place, "Text can be compared only with == and !=.")

@@ -1,7 +1,7 @@
 """The kinds of step. This needs no slow library, so the window can list them at once."""
 
 from ashwood.api import Table, TableStep
-from ashwood.preparation.lists import bare, split
+from ashwood.preparation.lists import column_name, split
 
 TITLES = {
     "missing-code": "Missing code",
@@ -26,4 +26,4 @@ def own_steps(table: Table) -> tuple[TableStep, ...]:
 
 def column_made_by(step: TableStep) -> str:
     """If it computes one."""
-    return " ".join(bare(split(step.text, "=", 1)[0]).split()) if step.kind == "compute" else ""
+    return column_name(split(step.text, "=", 1)[0]) if step.kind == "compute" else ""

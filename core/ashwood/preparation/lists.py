@@ -45,3 +45,8 @@ def present_columns(table: Table, text: str) -> tuple[str, ...]:
         with suppress(InputError):
             found += select_columns(table, [bare(item)])
     return tuple(found)
+
+
+def column_name(written: str) -> str:
+    """Of a new column: without its quotes, and with single spaces."""
+    return " ".join(bare(written).split())

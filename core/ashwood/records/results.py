@@ -48,14 +48,14 @@ class TableFacts:
         texts = [
             name
             for name, levels in first.levels.items()
-            if name not in first.faults and (name in used or "NA" in levels)
+            if table.steps and name not in first.faults and (name in used or "NA" in levels)
         ]
         return cls(
             table.steps,
             table.date_order,
             own(table.dates),
             tuple(first.truth_words | table.truth_words),
-            tuple(texts) if table.steps else (),
+            tuple(texts),
             (*first.dates, *first.undecided_dates) if table.steps else (),
             own(table.units),
             own(table.descriptions),

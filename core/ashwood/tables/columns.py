@@ -26,6 +26,13 @@ class Text(NamedTuple):
     def counts(self) -> Indices:
         return np.bincount(self.codes + 1, minlength=len(self.levels) + 1)[1:]
 
+    def without_unused(self) -> Text:
+        """Without the levels that no row has."""
+        if (used := self.counts() > 0).all():
+            return self
+        levels = [level for level, is_used in zip(self.levels, used, strict=True) if is_used]
+        return Text(self.spread(np.cumsum(used, dtype=np.int32) - 1, -1), levels)
+
 
 @dataclass(frozen=True, eq=False)
 class Column:

@@ -38,11 +38,10 @@ def groups_of(table: Table, name: str) -> Text:
     text = as_written(table, name)
     if (text.codes < 0).any():
         text = Text(np.where(text.codes < 0, len(text.levels), text.codes).astype(np.int32), [*text.levels, NO_GROUP])
-    used = text.counts() > 0
-    if used.sum() > MOST_GROUPS:
-        raise InputError(f"{name} has {used.sum():,} different values, and there may be {MOST_GROUPS} groups at most.")
-    levels = [level for level, is_used in zip(text.levels, used, strict=True) if is_used]
-    return Text(text.spread(np.cumsum(used, dtype=np.int32) - 1, -1), levels)
+    text = text.without_unused()
+    if (count := len(text.levels)) > MOST_GROUPS:
+        raise InputError(f"{name} has {count:,} different values, and there may be {MOST_GROUPS} groups at most.")
+    return text
 
 
 @np.errstate(all="ignore")

@@ -28,12 +28,7 @@ def _moments(values: pd.Series[Any]) -> Column:
 
 
 def _declared_categories(values: pd.Series[Any]) -> Text:
-    """Without those that no row has."""
-    text = Text(values.cat.codes.to_numpy().astype(np.int32), list(map(str, values.cat.categories)))
-    if (used := text.counts() > 0).all():
-        return text
-    levels = [level for level, is_used in zip(text.levels, used, strict=True) if is_used]
-    return Text(text.spread(np.cumsum(used, dtype=np.int32) - 1, -1), levels)
+    return Text(values.cat.codes.to_numpy().astype(np.int32), list(map(str, values.cat.categories))).without_unused()
 
 
 def _numbers(frame: pd.DataFrame, positions: list[int]) -> Blocks:

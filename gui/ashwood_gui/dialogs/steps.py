@@ -11,6 +11,7 @@ from ashwood.models.syntax import quoted
 from ashwood.preparation.kinds import TITLES, own_steps
 from ashwood.preparation.lists import joined, protected
 from ashwood.tables.columns import Text, as_written
+from ashwood.views.data.reading import warnings_about
 from ashwood_gui.dialogs.dialog import Dialog
 from ashwood_gui.state import preparing
 from ashwood_gui.state.app_state import AppState
@@ -74,11 +75,8 @@ class StepDialog(Dialog):
 
     def _show(self, table: Table) -> None:
         self.preview.show_table(table, {})
-        news = [
-            text
-            for text in (*table.faults.values(), *table.notes)
-            if text not in (*self.table.faults.values(), *self.table.notes)
-        ]
+        known = set(warnings_about(self.table))
+        news = [text for text in warnings_about(table) if text not in known]
         say(self.summary, " ".join([f"{table.rows:,} rows, {len(table.names):,} columns.", *news]))
         if len(table.names) == len(self.table.names) + 1:
             self.preview.scrollTo(self.preview.cells.index(0, len(table.names) - 1))

@@ -49,9 +49,8 @@ class Axis(pg.AxisItem):  # type: ignore[misc]
         if (label, log, names, dates) == self._shown:
             return
         self._shown, self._names, self._dates = (label, log, names, dates), names, dates
-        label = (
-            label if len(label) <= LONGEST_LABEL else f"{label[: LONGEST_LABEL - 12]}…{label[-12:]}"
-        )  # A unit comes last.
+        if len(label) > LONGEST_LABEL:
+            label = f"{label[: LONGEST_LABEL - 12]}…{label[-12:]}"  # A unit comes last.
         self.setLabel("" if names and label != "Chromosome" else html.escape(label))
         self.logMode = log
         self.setTicks([[(value, "") for value in names]] if names else None)

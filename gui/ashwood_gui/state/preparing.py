@@ -25,10 +25,10 @@ def with_new_steps(table: Table, steps: Sequence[TableStep]) -> Table:
     """Slow. One more step at the end need not repeat the others, unless it says how to read the cells."""
     from ashwood.preparation.steps import with_other_steps, with_steps
 
-    before, added = own_steps(table), steps[len(own_steps(table)) :]
-    only_adds = tuple(steps[: len(before)]) == before and not {"missing-code", "date-order"} & {
-        step.kind for step in added
-    }
+    before = own_steps(table)
+    added = steps[len(before) :]
+    rereads = any(step.kind in ("missing-code", "date-order") for step in added)
+    only_adds = tuple(steps[: len(before)]) == before and not rereads
     return with_steps(table, added) if only_adds else with_other_steps(table, steps)
 
 

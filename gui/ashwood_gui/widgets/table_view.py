@@ -9,6 +9,7 @@ from PySide6.QtWidgets import QAbstractItemView, QHeaderView, QTableView
 
 from ashwood.api import Table
 from ashwood.tables.columns import kind_of
+from ashwood.views.data.reading import titled
 from ashwood_gui import theme
 from ashwood_gui.widgets.sheet_view import RIGHT, Index, Role
 from ashwood_gui.widgets.text import tooltip
@@ -53,8 +54,7 @@ class TableModel(QAbstractTableModel):
             return (section if rows is None else int(rows[section])) + 1 if role == Role.DisplayRole else None
         name = self.table.names[section]
         if role == Role.DisplayRole:
-            unit = f" ({self.table.units[name]})" if name in self.table.units else ""
-            lines = [name + unit, kind_of(self.table, name)]
+            lines = [titled(name, self.table.units, {}), kind_of(self.table, name)]
             lines[1:1] = [_shortened(self.table.descriptions.get(name, ""))] if self.table.descriptions else []
             return "\n".join([*lines, self.roles.get(name, "–")] if self.roles else lines)
         if role == Role.ToolTipRole:
@@ -110,7 +110,7 @@ class TableView(QTableView):
             cells = [table.cell(row, name)[:60] for row in range(min(table.rows, MEASURED_ROWS))]
             texts = (
                 *cells,
-                f"{name} ({table.units[name]})" if name in table.units else name,
+                titled(name, table.units, {}),
                 _shortened(table.descriptions.get(name, "")),
             )
             header.resizeSection(place, min(max(usual, max(map(measure, texts)) + 16), WIDEST))

@@ -45,5 +45,5 @@ def read(path: Path, settings: ImportSettings, reader: TableReader) -> PackedFil
         names = [name for name in archive.namelist() if _is_data(name)]
     if not names:
         raise InputError("The archive holds no table.")
-    name = names[chosen(names, settings)] if len(names) > 1 else names[0]
+    name = names[chosen(names, settings)]
     return PackedFile(name, partial(_member, path, name), tuple(names) if len(names) > 1 else ())

@@ -93,7 +93,7 @@ def read_fits(path: Path, settings: ImportSettings, reader: TableReader) -> Tabl
         if not tables:
             raise InputError("It holds no table: only images, or else it is cut short.")
         names = _distinct([part.name for part in tables])
-        part = tables[chosen(names, settings) if len(tables) > 1 else 0]
+        part = tables[chosen(names, settings)]
         if part.fileinfo()["datLoc"] + part.size > path.stat().st_size:
             raise InputError("It is cut short.")
         reader.check_size(part.header["NAXIS2"], part.header["TFIELDS"], 16)
@@ -123,7 +123,7 @@ def read_votable(path: Path, settings: ImportSettings, reader: TableReader) -> T
         if not (tables := list(votable.parse(io.BytesIO(content), verify="ignore").iter_tables())):
             raise InputError("It holds no table.")
         names = _distinct([table.name or "" for table in tables])
-        stored = tables[chosen(names, settings) if len(tables) > 1 else 0].to_table(use_names_over_ids=True)
+        stored = tables[chosen(names, settings)].to_table(use_names_over_ids=True)
     return as_one_of(_converted(stored, kind, settings, reader), names, settings)
 
 

@@ -39,7 +39,9 @@ def first_bytes(path: Path, count: int = 2**16) -> bytes:
 
 
 def chosen(names: Sequence[str], settings: ImportSettings) -> int:
-    """Among a file's tables: the one that `sheet` names, or else the first."""
+    """Among a file's tables: the one that `sheet` names, or else the first. An only table needs no name."""
+    if len(names) == 1:
+        return 0
     wanted = (settings.sheet or names[0]).strip().lower()
     for index, name in enumerate(names):
         if name.strip().lower() == wanted:

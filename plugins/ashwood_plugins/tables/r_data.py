@@ -7,7 +7,7 @@ from typing import Any
 
 import numpy as np
 
-from ashwood.api import ImportSettings, InputError, PackedFile, Table, TableReader
+from ashwood.api import MILLISECONDS_A_DAY, ImportSettings, InputError, PackedFile, Table, TableReader
 from ashwood_plugins.tables.archives import compressed_within
 from ashwood_plugins.tables.parts import as_damage, as_one_of, chosen, first_bytes, labelled, table_of
 
@@ -73,7 +73,8 @@ class _Converter:
             codes = np.append(-1, places)[np.nan_to_num(values).astype(np.int64)]
             return pd.Categorical.from_codes(codes, pd.Index(levels), ordered="ordered" in classes)
         if "Date" in classes or "POSIXct" in classes:
-            return np.round(values * (86_400_000.0 if "Date" in classes else 1000.0)).astype("datetime64[ms]")
+            milliseconds = values * float(MILLISECONDS_A_DAY if "Date" in classes else 1000)
+            return np.round(milliseconds).astype("datetime64[ms]")
         if "hms" in classes:
             return np.round(values * 1000.0).astype("timedelta64[ms]")
         if "integer64" in classes:
@@ -143,7 +144,7 @@ def read(path: Path, settings: ImportSettings, reader: TableReader) -> Table | P
         if not (found := [table for name, item in objects for table in converter.tables(name, item)]):
             raise InputError("It holds no data frame or matrix.")
         names = [name for name, _ in found]
-        item = found[chosen(names, settings) if len(found) > 1 else 0][1]
+        item = found[chosen(names, settings)][1]
         rows = converter.row_names(item)
         columns = [*([("row name", np.array(rows, object), "", "")] if rows else []), *converter.columns("", item)]
         if len({len(values) for _, values, *_ in columns}) > 1:

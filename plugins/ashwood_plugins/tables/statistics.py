@@ -9,7 +9,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from ashwood.api import ImportSettings, InputError, Table, TableReader
+from ashwood.api import MILLISECONDS_A_DAY, ImportSettings, InputError, Table, TableReader
 from ashwood_plugins.tables.parts import as_damage, labelled, table_of
 
 
@@ -21,19 +21,18 @@ class Clock(NamedTuple):
     origin: str = ""  # Empty for a time of day, or a duration.
 
 
-DAY = 86_400_000
 # pyreadstat converts only some of these formats, and one cell at a time.
 SPSS = (
     Clock(r"([AEJS]?DATE|DATETIME|YMDHMS|MOYR|QYR|WKYR)[\d.]*", 1000, "1582-10-14"),
     Clock(r"[DM]?TIME[\d.]*", 1000),
 )
-STATA = (Clock(r"%-?t[cC].*", 1, "1960-01-01"), Clock(r"%-?t?d.*", DAY, "1960-01-01"))
+STATA = (Clock(r"%-?t[cC].*", 1, "1960-01-01"), Clock(r"%-?t?d.*", MILLISECONDS_A_DAY, "1960-01-01"))
 SAS = (
     Clock(r"(DATETIME|DATEAMPM|MDYAMPM|DTDATE|NLDATM|[BE]8601D[TNZX]|IS8601D[TNZ])[\d.]*", 1000, "1960-01-01"),
     Clock(r"(TIME|TIMEAMPM|HHMM|MMSS|TOD|HOUR|[BE]8601TM|IS8601TM)[\d.]*", 1000),
     Clock(
         r"(DATE|NLDATE|(DDMMYY|MMDDYY|YYMMDD|MMYY|YYMM|YYQ)[BCDNPS]?|MONYY|YYMON|W(EEK|ORD)DAT[EX]|JULIAN|[BE]8601DA|IS8601DA)[\d.]*",
-        DAY,
+        MILLISECONDS_A_DAY,
         "1960-01-01",
     ),
 )

@@ -51,14 +51,15 @@ def _as_known(cells: list[str], known: set[str]) -> list[str]:
         return cells
     spellings = {loose(category): category for category in known}
     spellings = spellings if len(spellings) == len(known) else {}
-    return [
-        cell
-        if cell in known
-        else ""
-        if cell.lower() in MISSING and cell not in WORDS and cell.upper() not in known
-        else spellings.get(loose(cell), cell)
-        for cell in cells
-    ]
+
+    def as_known(cell: str) -> str:
+        if cell in known:
+            return cell
+        if cell.lower() in MISSING and cell not in WORDS and cell.upper() not in known:
+            return ""
+        return spellings.get(loose(cell), cell)
+
+    return [as_known(cell) for cell in cells]
 
 
 def expand(table: Table, terms: Terms, rows: Indices) -> Expanded:

@@ -14,9 +14,9 @@ from ashwood.tables.names import find_column, row_numbers
 
 
 def _check_kinds(table: Table, fitted: TableFacts, numeric: list[str]) -> None:
-    """A date's number of days means nothing as a plain number, nor does a value in another unit."""
+    """A date's number of days means nothing as a plain number."""
     own = {name: match for name in numeric if (match := find_column(table, name))}
-    for name, match in own.items() if table.dates or table.units or fitted.dates else ():
+    for name, match in own.items() if table.dates or fitted.dates else ():
         if (
             (name in fitted.dates) != (match in table.dates)
             and match not in table.levels

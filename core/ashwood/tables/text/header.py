@@ -61,7 +61,7 @@ def _is_header(row: Row, below: list[Row]) -> bool:
 
 def _unit_like(lower: Row, upper: Row) -> bool:
     cells = [cell.strip() for cell in lower.sample[: upper.used]]
-    if len(set(cells)) < len(cells) or 2 * sum(bool(UNIT.fullmatch(cell)) for cell in cells) >= len(cells):
+    if len(set(cells)) < len(cells) or _mostly_units(cells):
         return True
     sentence = any(len(cell.split()) > 2 or cell.rstrip().endswith(":") for cell in upper.sample)
     return not sentence and lower.line == upper.line + 1

@@ -96,9 +96,10 @@ def _tabs_suffice(by_tabs: list[Row], by_spaces: list[Row]) -> bool:
     regular = [row for row in last if len(row.cells) == fields]
     words = (cell.split() for row in regular[-12:] for cell in row.sample)
     parts_numbers = any(len(own) > 1 and all(map(is_number, own)) and not is_number(" ".join(own)) for own in words)
-    is_aligned = _typical_fields(by_spaces) < fields and all("" in row.cells[1:-1] for row in regular)
+    spaced = _typical_fields(by_spaces)
+    is_aligned = spaced < fields and all("" in row.cells[1:-1] for row in regular)
     is_plain = len(regular) > 0.9 * len(last) and not parts_numbers and not is_aligned
-    return fields > 1 and (fields == _typical_fields(by_spaces) or is_plain)
+    return fields > 1 and (fields == spaced or is_plain)
 
 
 def find_layout(lines: list[str], settings: ImportSettings) -> Layout:

@@ -27,21 +27,20 @@ def account_for(passed: Sequence[Passed], rows: int, width: int) -> Account:
     """A blank row keeps its number, so that no other shifts. `rows` does not count a foot of totals."""
     blanks = [line for line in passed if line.kind == "blank"]
     empty = [line.place for line in blanks if not line.cells]
-    if (
-        width > 1 and LEAST_DOUBLE_SPACED <= rows <= len(empty) + 1 and set(range(1, rows)) <= set(empty)
-    ):  # Double spacing.
+    is_double_spaced = LEAST_DOUBLE_SPACED <= rows <= len(empty) + 1 and set(range(1, rows)) <= set(empty)
+    if width > 1 and is_double_spaced:
         blanks = [line for line in blanks if line.cells]
     has_foot = any(line.place > rows or (line.place == rows and line.kind == "text") for line in passed)
-    places = np.array([line.place for line in blanks if line.place < rows or (line.cells and not has_foot)], np.int64)
+    gaps = np.array([line.place for line in blanks if line.place < rows or (line.cells and not has_foot)], np.int64)
     comments = [line for line in passed if line.kind == "comment" and len(line.cells) < max(width, 2)]
     others = [
         line for line in passed if line.kind == "text" or (line.kind == "comment" and len(line.cells) >= max(width, 2))
     ]
-    notices, blank_places = [], places
+    notices = []
     # A row that was commented out keeps its number too.
     struck = [line.place for line in others if line.kind == "comment" and line.place < rows]
-    places = np.sort(np.r_[places, np.array(struck, np.int64)])
-    if len(inner := blank_places[blank_places < rows]):
+    places = np.sort(np.r_[gaps, np.array(struck, np.int64)])
+    if len(inner := gaps[gaps < rows]):
         text = f"Passed over the blank {row_numbers(inner + np.arange(len(inner)) + np.searchsorted(struck, inner))}."
         notices.append(Notice("blank_rows", {"count": len(inner)}, text))
     if others:
