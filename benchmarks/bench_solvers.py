@@ -7,8 +7,10 @@ import ashwood
 import rivals
 from designs import DESIGNS, predictors, response
 from measuring import SEED, SHARED, apart, heading, peak_bytes, row, timed
+from real_data import FILES, as_numbers
 
 TEST_ROWS = 2000
+GLMNET = ("lasso", "elastic_net", "ridge")
 
 
 def rmse(predicted, observed):
@@ -56,13 +58,30 @@ def main():
         for name, peer in (("cv.glmnet", "lasso"), ("susie", "susie")):
             row("", name, peers[peer][0], peers["lasso"][0] / peers[peer][0], f"{rmse(peers[peer][1], y[n:]):.3f}", "")
 
-    heading("Test RMSE on real data, every fifth row held out", "Data", "auto", "mr-ash", "cv.glmnet", "susie")
-    for name in ("diabetes.csv", "gasoline.csv", "eyedata.csv", "n3finemapping.csv.gz"):
-        table = pd.read_csv(SHARED / "data" / name).to_numpy()
-        X, y, test = table[:, 1:], table[:, 0], np.arange(len(table)) % 5 == 4
-        peers = rivals.regression(X[~test], y[~test], X[test], "lasso", "susie")
-        ours = [ashwood.fit(X[~test], y[~test], solver).predict(X[test]) for solver in ("auto", "mr-ash")]
-        row(
-            name.split(".")[0],
-            *(f"{rmse(each, y[test]):.4g}" for each in (*ours, peers["lasso"][1], peers["susie"][1])),
+    on_real_data()
+
+
+def on_real_data():
+    titles = "Data", "RMSE of glmnet's best", "auto / that", "mr-ash / that", "Coverage", "Half-width / RMSE", "Seconds"
+    heading("Five folds of real data, pooled; the last three are for auto", *titles)
+    ratios = []
+    for name, file in FILES.items():
+        table = pd.read_csv(SHARED / "data" / file)
+        X, y, predicted, ends, seconds = (
+            as_numbers(table),
+            table.y.to_numpy(),
+            np.empty((5, len(table))),
+            np.empty((len(table), 2)),
+            [],
         )
+        for test in (np.arange(len(y)) % 5 == fold for fold in range(5)):
+            peers = rivals.regression(X[~test], y[~test], X[test], *GLMNET)
+            ours = [ashwood.fit(table[~test], "y", solver) for solver in ("auto", "mr-ash")]
+            predicted[:, test] = [*(each.predict(table[test]) for each in ours), *(peers[peer][1] for peer in GLMNET)]
+            ends[test] = ours[0].prediction(table[test]).intervals
+            seconds.append(ours[0].seconds)
+        errors = [rmse(each, y) for each in predicted]
+        ratios.append(np.divide(errors[:2], best := min(errors[2:])))
+        covered, reach = (ends[:, 0] < y) & (y < ends[:, 1]), np.median(np.ptp(ends, axis=1)) / 2
+        row(name, best, *(f"{each:.3f}" for each in (*ratios[-1], covered.mean())), reach / errors[0], np.mean(seconds))
+    row("Geometric mean", "", *(f"{each:.3f}" for each in np.exp(np.log(ratios).mean(axis=0))), "", "", "")

@@ -5,6 +5,8 @@ from typing import Any, cast
 
 import numba
 
+OPTIONS: dict[str, Any] = {"nogil": True, "cache": True, "fastmath": {"reassoc", "contract"}, "error_model": "numpy"}
+
 
 def compiled[Function: Callable[..., Any]](function: Function) -> Function:
     """Compile without the GIL, so that the window stays live, and keep the result on disk.
@@ -12,5 +14,10 @@ def compiled[Function: Callable[..., Any]](function: Function) -> Function:
     Sums may be reordered, which lets them vectorise; NaN and infinity keep their meaning. numba's cache does not
     notice a change in another file, so a compiled function calls only those in its own file.
     """
-    decorate = numba.njit(nogil=True, cache=True, fastmath={"reassoc", "contract"}, error_model="numpy")
-    return cast(Function, decorate(function))
+    return cast(Function, numba.njit(**OPTIONS)(function))
+
+
+def inner_loop[Function: Callable[..., Any]](function: Function) -> Function:
+    """The same, for a function that makes no array. It skips numba's counting of references, which is slow."""
+    options: dict[str, Any] = OPTIONS | {"_nrt": False}
+    return cast(Function, numba.njit(**options)(function))

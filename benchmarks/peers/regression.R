@@ -8,14 +8,17 @@ X <- load_matrix("X", size[1], size[2])
 Y <- load_matrix("Y", size[1], size[4])
 X_test <- load_matrix("X_test", size[3], size[2])
 
+penalised <- function(alpha) function(X, y) glmnet::cv.glmnet(X, y, alpha = alpha, foldid = rep_len(1:10, length(y)))
 methods <- list(
-  lasso = function(X, y) glmnet::cv.glmnet(X, y, foldid = rep_len(1:10, length(y))),
+  lasso = penalised(1),
+  elastic_net = penalised(0.5),
+  ridge = penalised(0),
   susie = function(X, y) susieR::susie(X, y, L = if (size[4] > 1) 10 else min(20, ncol(X)))
 )
 for (name in arguments[-(1:5)]) {
-  invisible(methods[[name]](X[1:40, 1:5], Y[1:40, 1]))  # Load the package before the clock starts.
+  invisible(methods[[name]](matrix(rnorm(200), 40), rnorm(40)))  # Load the package before the clock starts.
   seconds <- system.time(fits <- lapply(seq_len(size[4]), function(i) methods[[name]](X, Y[, i])))[["elapsed"]]
-  predicted <- if (name == "lasso") predict(fits[[1]], X_test, s = "lambda.min") else predict(fits[[1]], X_test)
+  predicted <- if (name != "susie") predict(fits[[1]], X_test, s = "lambda.min") else predict(fits[[1]], X_test)
   writeBin(c(seconds, predicted), file.path(folder, name))
   if (name == "susie") {
     sets <- sapply(fits, function(fit) paste(sapply(fit$sets$cs, function(set) paste(set - 1, collapse = ",")), collapse = " "))

@@ -11,16 +11,46 @@ SENTENCES = {
     "stopped": "The run was stopped, so it has no result.",
     # Preparing a regression
     "text_not_predictors": "Columns of text are not predictors unless you choose them: {columns}.",
+    "many_levels": (
+        "Text whose values seldom repeat, or that has over 12, is not a predictor unless you choose it: {columns}."
+    ),
     "row_labels": "Taken as row labels, not as predictors: {columns}.",
     "only_genotypes": "Beside genotypes, other columns are not predictors unless you choose them: {columns}.",
     "missing_response": "Left out {count:,} row{s} with a missing response: {rows}.",
     "missing_predictor": "Left out {count:,} row{s} with a missing predictor or covariate: {rows}.",
     "filled": "Filled {count:,} missing {role} value(s) with the column's mean, in {columns}.",
+    "filled_from_others": (
+        "Filled {count:,} missing {role} value(s) from the other columns, and allowed for their uncertainty, in "
+        "{columns}."
+    ),
+    "repeats_merged": (
+        "Left out {count:,} row{s} identical to an earlier one, which would have made the noise seem near zero: {rows}."
+    ),
+    "repeats_kept": (
+        "Kept {count:,} row{s} identical to an earlier one, as separate observations in the same fold: {rows}."
+    ),
+    "grouped": (
+        "Took {column} as a grouping, not a predictor: the rows of each of its {count:,} groups share a random level "
+        "(sd {sd:.3g})."
+    ),
+    "categories": (
+        "Took {columns} as categories: each has one inclusion probability, and a coefficient for every level."
+    ),
     "constant_predictors": "Set aside as constant: {columns}.",
     "explained_predictors": "Set aside as fully explained by the covariates: {columns}.",
     "redundant_covariates": "Set aside as constant, or fully explained by other covariates: {columns}.",
     # Fitting it
     "not_converged": "The solver ended with the status {status}.",
+    "heavy_tails": (
+        "The noise has heavy tails (Student-t with {dof:.3g} degrees of freedom), so large residuals count for less."
+    ),
+    "outliers": "Gave little weight to {count:,} outlier{s}, the farthest first: {rows}.",
+    "wild_rows": (
+        "So far out that the intercept, the noise and the predictions ignore them too: {rows}. Check their values."
+    ),
+    "spurious_calls": "These would seem to matter under normal noise, but only through outliers: {columns}.",
+    "fragile_calls": "The evidence for {columns} hinges on {count:,} row{s} that would otherwise be outliers: {rows}.",
+    "folds_failed": "The fit failed in {count} of the {folds} folds, which the held-out figures leave out. {cause}",
     "folds_not_converged": "The fit did not converge in {count} of the {folds} folds.",
     "residuals_exceed_errors": (
         "The residuals are {ratio:.2g} times the stated errors, so the uncertainties are too small. If the errors are "
@@ -28,7 +58,11 @@ SENTENCES = {
     ),
     # Predicting from it
     "predicted_as_pooled": "This copy does not name {categories} in {column}, and predicts them as {pooled}.",
-    "filled_to_predict": "In {count:,} row(s) to predict, missing values were filled with the fit's means: {rows}.",
+    "filled_to_predict": "In {count:,} row(s) to predict, missing values were filled in: {rows}.",
+    "new_groups": (
+        "In {count:,} row(s) to predict, the fit knows no level for {column}, so they are taken as new groups."
+    ),
+    "absent_categories": "The table to predict lacks {columns}, so every row has a gap there.",
     "not_predicted": "A row that is blank, or that a filter leaves out, has an empty prediction: {rows}.",
     "other_units": "The table to predict gives other units than the fitted one for {columns}. Nothing was converted.",
     "note_to_predict": "In the table to predict: {note}",
@@ -68,6 +102,15 @@ SENTENCES = {
     "missing_response_in_copy": "Left out {count:,} row{s} with a missing response.",
     "missing_predictor_in_copy": "Left out {count:,} row{s} with a missing predictor or covariate.",
     "filled_in_copy": "Filled {count:,} missing {role} value(s) with the column's mean.",
+    "filled_from_others_in_copy": "Filled {count:,} missing {role} value(s) from the other columns.",
+    "repeats_merged_in_copy": "Left out {count:,} row{s} identical to an earlier one.",
+    "repeats_kept_in_copy": "Kept {count:,} row{s} identical to an earlier one.",
+    "categories_in_copy": "Some predictors are categories, each with one inclusion probability.",
+    "outliers_in_copy": "Gave little weight to {count:,} outlier{s}.",
+    "wild_rows_in_copy": "The intercept, the noise and the predictions ignore {count:,} row{s} that lay very far out.",
+    "spurious_calls_in_copy": "Some predictors would seem to matter under normal noise, but only through outliers.",
+    "fragile_calls_in_copy": "The evidence for some predictors hinges on a few rows.",
+    "folds_failed_in_copy": "The fit failed in {count} of the {folds} folds, which the held-out figures leave out.",
     "set_aside_in_copy": "Some terms were set aside as constant, or as explained by the covariates.",
     "explained_predictors_in_copy": "Some predictors were set aside as fully explained by the covariates.",
     "blank_rows_in_copy": "Passed over {count:,} blank row{s}.",

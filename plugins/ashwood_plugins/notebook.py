@@ -113,6 +113,7 @@ def normal_fit(setting: Setting, mean: Vector, objective: float) -> Fit:
         covariance=ridge.covariance(setting.X, setting.dof, tau, sigma2),
         prior=np.array([[1.0, setting.prior_sd]]),
         ridge=exact,
+        optimism=ridge.optimism(setting.X, setting.y - setting.X.times(mean), setting.dof, tau),
         values={"largest distance to exact, in posterior sds": float(np.max(np.abs(mean - exact) / sd))},
     )
 
@@ -142,7 +143,7 @@ def _with_ending(fit: Fit, end: Ending) -> Fit:
     distance = f": it is {end.distance:.3g} posterior sds away" if np.isfinite(end.distance) else ""
     # Uncertainty about an answer that was not reached would only mislead.
     warning = Notice(end.outcome, text=ENDINGS[end.outcome].format(distance=distance))
-    return replace(fit, sd=None, lfsr=None, pip=None, covariance=None, warnings=(warning,))
+    return replace(fit, sd=None, lfsr=None, pip=None, covariance=None, optimism=None, warnings=(warning,))
 
 
 def _run(data: RegressionData, options: FixedPriorOptions, update: Update, rule: Rule, learned: bool) -> Steps[Fit]:

@@ -1,9 +1,10 @@
 """The solvers for real work."""
 
 from dataclasses import dataclass, replace
+from functools import partial
 from typing import Literal
 
-from ashwood.api import Fit, Notice, RegressionData, Solver, Steps, hookimpl, option
+from ashwood.api import Fit, InputError, RegressionData, Solver, Steps, hookimpl, option
 from ashwood_plugins.notebook import RidgeOptions, fixed_setting, normal_fit
 
 ASHWOOD_API = 1
@@ -16,17 +17,23 @@ SINGLE_EFFECTS = (
     "Wang, Sarkar, Carbonetto and Stephens (2020). A simple new approach to variable selection in regression, with "
     "application to genetic fine mapping. Journal of the Royal Statistical Society B 82."
 )
-AT_LIMIT = Notice("limit", text="The objective was still falling at the iteration limit. Raise max_iterations.")
 
 
 @dataclass(frozen=True)
 class AutoOptions:
-    tolerance: float = option(1e-3, "Stop when the objective falls by less than this.", above=0, advanced=True)
-    max_iterations: int = option(2000, "The most iterations of each fit.", minimum=1, advanced=True)
+    tolerance: float = option(
+        1e-3,
+        "Stop when another seed would move no probability by much more than the root of this.",
+        above=0,
+        advanced=True,
+    )
+    max_iterations: int = option(2000, "The most rounds of each chain.", minimum=1, advanced=True)
 
 
 @dataclass(frozen=True)
-class MrAshOptions(AutoOptions):
+class MrAshOptions:
+    tolerance: float = option(1e-3, "Stop when the objective falls by less than this.", above=0, advanced=True)
+    max_iterations: int = option(2000, "The most sweeps.", minimum=1, advanced=True)
     published: bool = option(
         False,
         "Use the grid, start and sweeps of the R package mr.ash.alpha. With max_iterations=1000 the result is its own.",
@@ -45,39 +52,45 @@ class LbfgsOptions(RidgeOptions):
     max_iterations: int = option(10_000, "The most iterations.", minimum=1, advanced=True)
 
 
-def _explained(fit: Fit) -> Fit:
+def _under_normal_noise(fit: Fit, data: RegressionData) -> Fit:
+    """For the options that reproduce another method exactly."""
+    from ashwood_algorithms.regression.fitting import AT_LIMIT
+
+    if data.family == "student":
+        raise InputError("With published=true or prior=normal, the noise is always normal.")
     return replace(fit, warnings=(AT_LIMIT, *fit.warnings)) if fit.status == "limit" else fit
 
 
 def fit_auto(data: RegressionData, options: AutoOptions) -> Steps[Fit]:
-    from ashwood_algorithms.regression.sparse_dense import fit_sparse_dense
+    from ashwood_algorithms.regression.fitting import fit_sampled
 
-    return _explained((yield from fit_sparse_dense(data, options.tolerance, options.max_iterations)))
+    # A difference of two runs has 1.4 times the standard error of one, and the largest of several is 1.6 times that.
+    return (yield from fit_sampled(data, options.tolerance**0.5 / 2.25, options.max_iterations))
 
 
 def fit_mr_ash(data: RegressionData, options: MrAshOptions) -> Steps[Fit]:
-    from ashwood_algorithms.regression import mr_ash, problem, published, summary
+    from ashwood_algorithms.regression import fitting, mr_ash, published
 
     if options.published:
-        return _explained((yield from published.fit_published(data, options.tolerance, options.max_iterations)))
-    posed = problem.pose(data)
-    state = yield from mr_ash.converge(posed, mr_ash.start(posed), options.tolerance, options.max_iterations)
-    return _explained((yield from summary.summarise(data, posed, state)))
+        return _under_normal_noise(
+            (yield from published.fit_published(data, options.tolerance, options.max_iterations)), data
+        )
+    converge = partial(mr_ash.converge, tolerance=options.tolerance, limit=options.max_iterations)
+    return (yield from fitting.fit_variational(data, converge))
 
 
 def fit_lbfgs(data: RegressionData, options: LbfgsOptions) -> Steps[Fit]:
-    from ashwood_algorithms.regression import all_at_once, problem, summary
+    from ashwood_algorithms.regression import all_at_once, fitting
 
     if options.prior == "normal":
         setting = fixed_setting(data, options)
         end, count, converged = yield from all_at_once.solve_normal(setting, options.tolerance, options.max_iterations)
         fit = normal_fit(setting, end.b, end.objective)
-        return _explained(replace(fit, status="converged" if converged else "limit", iterations=count))
+        return _under_normal_noise(replace(fit, status="converged" if converged else "limit", iterations=count), data)
     if options.sigma is not None:
         data = replace(data, known_sigma=options.sigma / data.y_scale)
-    posed = problem.pose(data)
-    state = yield from all_at_once.solve_learned(posed, options.tolerance, options.max_iterations)
-    return _explained((yield from summary.summarise(data, posed, state)))
+    converge = partial(all_at_once.solve_learned, tolerance=options.tolerance, limit=options.max_iterations)
+    return (yield from fitting.fit_variational(data, converge))
 
 
 @hookimpl
@@ -89,7 +102,8 @@ def solvers() -> list[Solver]:
         AutoOptions,
         "A few large effects plus many small ones, with no settings needed. Start here.",
         f"{MR_ASH} {SINGLE_EFFECTS}",
-        gives=("sd", "pip", "predictions"),
+        gives=("sd", "pip", "predictions", "terms"),
+        families=("normal", "student"),
         needs=("gram",),
         takes_known_errors=True,
     )

@@ -97,8 +97,8 @@ def test_missing_values_are_counted():
     filled, dropped = ashwood.fit(table, "y"), ashwood.fit(table, "y", missing="drop")
     assert (filled.n, dropped.n) == (48, 47)
     assert "rows 4, 5" in filled.warnings[0] and "Filled 1 missing" in filled.warnings[1]
-    by_hand = table.dropna(subset="y")
-    np.testing.assert_allclose(values(filled), values(ashwood.fit(by_hand.fillna(by_hand.mean()), "y")), atol=1e-9)
+    by_hand, with_means = table.dropna(subset="y"), ashwood.fit(table, "y", missing="mean")
+    np.testing.assert_allclose(values(with_means), values(ashwood.fit(by_hand.fillna(by_hand.mean()), "y")), atol=1e-9)
     np.testing.assert_allclose(values(dropped), values(ashwood.fit(table.dropna(), "y")), atol=1e-9)
 
 

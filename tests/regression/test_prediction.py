@@ -31,6 +31,7 @@ def test_what_cannot_be_predicted_is_named(table):
 
 
 def test_one_row_from_the_command_line(table, cli, tmp_path):
+    table = table.drop(columns="site")
     table.to_csv(tmp_path / "old.csv", index=False)
     table.drop(columns="y").head(1).to_csv(tmp_path / "new.csv", index=False)
     [run] = cli("fit", tmp_path / "old.csv", "--response", "y", "--predict", tmp_path / "new.csv", "--json").runs
@@ -50,6 +51,7 @@ def test_solvers_share_their_folds_and_noise_predicts_nothing(cli, tmp_path):
     frame(*sparse_problem(60, 400, 0)[:2]).to_csv(tmp_path / "noise.csv", index=False)
     command = ("fit", tmp_path / "noise.csv", "--response", "y", "--solver", "auto,ridge", "--cv", 5)
     auto, ridge = cli(*command, "--json").runs
-    assert ridge["variance_explained"] > 0.9 > 0.05 > ridge["cross_validation"]["variance_explained"]
+    assert ridge["variance_explained"] < 0.05
+    assert ridge["variance_explained_in_sample"] > 0.9 > 0.05 > ridge["cross_validation"]["variance_explained"]
     assert auto["cross_validation"]["variance_explained"] < 0.05
     assert "Above the best" in cli(*command).out

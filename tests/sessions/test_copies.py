@@ -290,7 +290,7 @@ def test_names_of_groupings():
 def test_a_category_that_one_person_has_is_hidden_however_often_they_came(tmp_path):
     table = clinics("a").assign(patient=np.arange(80) // 8, dx=["rare"] * 8 + ["b"] * 16 + ["c"] * 24 + ["d"] * 32)
     ashwood.fit(table, "y", predictors="x,dx", save=tmp_path / "s.h5")
-    assert [item.name for item in shared(tmp_path)[0].coefficients] == ["x", "dx=c", "dx=d"]
+    assert [item.name for item in shared(tmp_path)[0].coefficients] == ["x", "dx=c", "dx=d", "dx=(hidden)"]
 
 
 @pytest.mark.parametrize("role", ["predictors", "covariates"])
@@ -310,7 +310,7 @@ def test_two_categories_that_differ_in_one_row_leave_no_trace(tmp_path):
     ashwood.fit(table, "y", predictors="x", covariates="arm,received", save=tmp_path / "s.h5")
     assert "categories of" not in ashwood.share(tmp_path / "s.h5", tmp_path / "copy.h5")
     [copy] = shared(tmp_path)
-    assert not copy.covariates and not copy.values and not copy.run.result.adjustment.hidden_variance
+    assert not copy.covariates and "spread" not in str(copy.values) and not copy.run.result.adjustment.hidden_variance
 
 
 def test_a_model_that_treats_one_row_or_person_apart_keeps_no_parameter(tmp_path):
@@ -349,7 +349,7 @@ def test_a_batch_with_one_trait_missing_does_not_give_that_persons_genotypes(tmp
     for runs, is_given_away in ((whole, True), (shared(tmp_path), False)):
         fits = [run.run.result for run in runs]
         sums = [fit.adjustment.rows * fit.adjustment.x_means for fit in fits]
-        squares = [fit.scales**2 * fit.adjustment.rows * fit.rmse**2 / (1 - fit.variance_explained) for fit in fits]
+        squares = [fit.scales**2 * fit.adjustment.rows * fit.rmse**2 / (1 - fit.fitted_explained) for fit in fits]
         for found, truth in ((sums, X[7]), (squares, (X[7] - X.mean(axis=0)) ** 2)):
             agreement = np.corrcoef(found[0] - found[1], truth)[0, 1]
             assert agreement > 0.99 if is_given_away else agreement < 0.3
@@ -370,7 +370,9 @@ def test_warnings_stay_or_are_counted(tmp_path):
     ashwood.fit(tmp_path / "twice.csv", "y", save=tmp_path / "s.h5")
     doubtful = ashwood.evidence("m ~ Normal(0, 9)\ny ~ Normal(m, 2)", table.dropna(), steps=8, save=tmp_path / "s.h5")
     fit, evidence = shared(tmp_path)
-    assert "Left out 2 rows with a missing response." in fit.warnings and "1 warning(s)" in fit.warnings[-1]
+    assert "Left out 2 rows with a missing response." in fit.warnings and any(
+        "1 warning(s)" in line for line in fit.warnings
+    )
     assert evidence.verdict == "doubtful" and evidence.warnings == doubtful.warnings
 
 

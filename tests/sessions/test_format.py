@@ -222,9 +222,11 @@ def test_a_copy_without_the_data(tmp_path):
 
 
 def test_run_again(tmp_path, cli):
-    session = load_session(FORMAT_1)
-    first = next(iter(session.runs.values()))
-    agreed = cli("show", FORMAT_1, "--again", first.id)
+    # 0.1.0 had another posterior, so its run is repeated without fault, but with other numbers.
+    old = next(iter(load_session(FORMAT_1).runs))
+    assert "The largest change in a coefficient is" in cli("show", FORMAT_1, "--again", old).out
+    first = ashwood.fit(DIABETES, "y", save=tmp_path / "new.h5").run
+    session, agreed = load_session(tmp_path / "new.h5"), cli("show", tmp_path / "new.h5", "--again", first.id)
     assert agreed.status == 0 and "This repeat agrees" in agreed.out
     altered = dataclasses.replace(first, result=dataclasses.replace(first.result, mean=first.result.mean * 1.1))
     save_session(dataclasses.replace(session, runs=Runs([altered])), tmp_path / "s.h5")

@@ -44,7 +44,7 @@ def test_missing_codes(fit, cli):
 
 def test_spellings_of_a_category(fit):
     run = fit("category_spellings.csv", predictors="x,side")
-    assert list(by_name(run)) == ["x", "side=South"] and "'NORTH'" in run["warnings"][0]
+    assert list(by_name(run)) == ["x", "side=North", "side=South"] and "'NORTH'" in run["warnings"][0]
 
 
 def test_no_row_vanishes(fit):

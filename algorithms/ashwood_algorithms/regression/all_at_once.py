@@ -103,9 +103,9 @@ def solve_normal(setting: Setting, tolerance: float, limit: int) -> Steps[tuple[
     return Iterate(point.b, point.residual, objective=point.value), count, distance < tolerance
 
 
-def solve_learned(problem: Problem, tolerance: float, limit: int) -> Steps[State]:
+def solve_learned(problem: Problem, state: State, tolerance: float, limit: int) -> Steps[State]:
     """Under the adaptive prior. The variables are each z in standard errors and the logits of the weights."""
-    state, times, order = mr_ash.start(problem), multiplier(problem.X), problem.order
+    times, order = multiplier(problem.X), problem.order
     p, n, y, grid = len(order), problem.dof, problem.y, state.grid
     d = problem.X.squared_norms[order]
     root, shrinkage = np.sqrt(d), d[:, None] * grid / (1 + d[:, None] * grid)

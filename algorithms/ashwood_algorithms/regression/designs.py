@@ -1,7 +1,9 @@
 """Builds a design from stored columns: filled, centred, weighted, freed of covariates and scaled."""
 
 from collections.abc import Iterator
-from typing import Any, NamedTuple
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Any, NamedTuple, Protocol
 
 import numpy as np
 from numpy.typing import NDArray
@@ -92,21 +94,68 @@ class Centred(NamedTuple):
     means: Vector
     squares: Vector
     gaps: Vector
+    fills: Vector  # What stands in the gaps.
 
 
-def centre(columns: Matrix, roots: Vector, intercept: bool) -> Centred:
-    """In place, on a column-major matrix. `roots` are the square roots of the rows' weights."""
-    means, squares, gaps = _centre(columns.T, roots, intercept)
-    return Centred(means, np.where(squares > len(roots) * (1e-15 * means) ** 2, squares, 0), gaps)
+class Mixing(Protocol):
+    """A matrix that makes correlated rows independent."""
+
+    ratios: Vector
+
+    def times(self, values: Matrix) -> Matrix: ...
+
+    def transposed_times(self, values: Matrix) -> Matrix: ...
+
+    def undone(self, values: Matrix) -> Matrix: ...
+
+    def levels(self, whitened_residual: Vector) -> list[tuple[Vector, Vector]]: ...
+
+
+@dataclass(frozen=True, eq=False)
+class RowScales:
+    """What makes the rows equally precise and independent."""
+
+    roots: Vector  # Of their weights.
+    intercept: bool
+    mixing: Mixing | None = None
+
+    @cached_property
+    def constant(self) -> Vector:
+        """What a column of ones becomes."""
+        return self.mixing.times(self.roots) if self.mixing else self.roots
+
+    @property
+    def constant_basis(self) -> Matrix:
+        return (self.constant / np.linalg.norm(self.constant))[:, None][:, : self.intercept]
+
+    def centre(self, columns: Matrix) -> Centred:
+        """Fill, centre, weight and mix, in place, on a column-major matrix."""
+        means, squares, gaps = _centre(columns.T, self.roots, self.intercept)
+        squares = np.where(squares > len(self.roots) * (1e-15 * means) ** 2, squares, 0)
+        fills = means
+        if self.mixing:
+            columns[:] = self.mixing.times(columns)
+            if self.intercept:
+                shifts = self.constant @ columns / (self.constant @ self.constant)
+                columns -= np.outer(self.constant, shifts)
+                means = means + shifts
+        return Centred(means, squares, gaps, fills)
+
+    def distance(self, other: RowScales) -> float:
+        """The largest change in the logarithm of a variance."""
+        changes = 2 * np.log(self.roots / other.roots)
+        if self.mixing and other.mixing:
+            changes = np.r_[changes, np.log((self.mixing.ratios + 0.1) / (other.mixing.ratios + 0.1))]
+        return float(np.abs(changes).max())
 
 
 class CompactDesign(SharedWork, Design):
     """Decodes columns as they are needed, so genotypes stay at one byte each."""
 
-    def __init__(self, stored: Columns, maps: Matrix, roots: Vector, basis: Matrix, norms: Vector) -> None:
+    def __init__(self, stored: Columns, maps: Matrix, rows: RowScales, basis: Matrix, norms: Vector) -> None:
         super().__init__()
-        self._stored, self._maps, self._roots, self._basis, self._norms = stored, maps, roots, basis, norms
-        self._weighted = bool((roots != 1).any())
+        self._stored, self._maps, self._roots, self._basis, self._norms = stored, maps, rows.roots, basis, norms
+        self._weighted, self._mixing = bool((rows.roots != 1).any()), rows.mixing
 
     @property
     def shape(self) -> tuple[int, int]:
@@ -127,6 +176,8 @@ class CompactDesign(SharedWork, Design):
         across = self._decoded(indices).T
         if self._weighted:
             across *= self._roots
+        if self._mixing:
+            across = np.ascontiguousarray(self._mixing.times(across.T).T)
         if self._basis.size:
             across -= (across @ self._basis) @ self._basis.T
         return across.T
@@ -140,10 +191,12 @@ class CompactDesign(SharedWork, Design):
             np.flatnonzero(coefficients.reshape(len(coefficients), -1).any(axis=1))
         ):
             total += self._decoded(group) @ coefficients[group]
-        return self._projected((total.T * self._roots).T)
+        total = (total.T * self._roots).T
+        return self._projected(self._mixing.times(total) if self._mixing else total)
 
     def transposed_times(self, values: Matrix) -> Matrix:
-        values = (self._projected(values).T * self._roots).T
+        values = self._projected(values)
+        values = ((self._mixing.transposed_times(values) if self._mixing else values).T * self._roots).T
         return np.concatenate([self._decoded(group).T @ values for group in self._stored.column_groups()])
 
 
@@ -162,16 +215,16 @@ def stays_compact(stored: Columns) -> bool:
     return bool(in_bytes.mean() > 0.5 and 8 * len(stored.rows) * len(stored.slot) > MOST_DENSE_BYTES)
 
 
-def build(stored: Columns, roots: Vector, basis: Matrix, intercept: bool, scale_dof: int | None) -> Steps[Built]:
+def build(stored: Columns, rows: RowScales, basis: Matrix, scale_dof: int | None, compact: bool) -> Steps[Built]:
     """`basis` is orthonormal and spans the centred covariates. Each column gets `scale_dof` as its sum of squares."""
-    n, p, compact = len(stored.rows), len(stored.slot), stays_compact(stored)
+    n, p = len(stored.rows), len(stored.slot)
     matrix = None if compact else np.empty((n, p), order="F")
-    found, overlaps, left, count = np.empty((3, p)), np.empty((basis.shape[1], p)), np.empty(p), 0
+    found, overlaps, left, count = np.empty((4, p)), np.empty((basis.shape[1], p)), np.empty(p), 0
     for index, group in enumerate(stored.column_groups()):
         columns = stored.raw(group, None if matrix is None else matrix[:, count : count + len(group)])
-        found[:, group] = centre(columns, roots, intercept)
+        found[:, group] = rows.centre(columns)
         squares = found[1, group]
-        if basis.size:
+        if basis.size or rows.mixing:
             overlaps[:, group] = basis.T @ columns
             columns -= (overlaps[:, group].T @ basis.T).T
             squares = np.vecdot(columns.T, columns.T)
@@ -189,10 +242,10 @@ def build(stored: Columns, roots: Vector, basis: Matrix, intercept: bool, scale_
     scales = np.sqrt(left[kept] / scale_dof) if scale_dof else np.ones(len(kept))
     if matrix is not None:
         return Built(DenseDesign(matrix[:, :count]), kept, scales, centred, overlaps)
-    offsets = centred.means[kept] if intercept else np.zeros(len(kept))
-    maps = np.c_[centred.means[kept], offsets, 1 / scales]
+    offsets = centred.means[kept] if rows.intercept else np.zeros(len(kept))
+    maps = np.c_[centred.fills[kept], offsets, 1 / scales]
     chosen = stored._replace(block=stored.block[kept], slot=stored.slot[kept])
-    return Built(CompactDesign(chosen, maps, roots, basis, left[kept] / scales**2), kept, scales, centred, overlaps)
+    return Built(CompactDesign(chosen, maps, rows, basis, left[kept] / scales**2), kept, scales, centred, overlaps)
 
 
 def orthonormal_basis(columns: Matrix) -> tuple[Matrix, Indices]:

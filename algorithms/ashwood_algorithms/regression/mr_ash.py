@@ -17,7 +17,7 @@ from ashwood.api import Indices, Matrix, Progress, Steps, Vector
 from ashwood_algorithms.compiled import compiled
 from ashwood_algorithms.regression.mixture_weights import em_step, newton_step
 from ashwood_algorithms.regression.problem import Problem
-from ashwood_algorithms.regression.selection import sparse_start
+from ashwood_algorithms.regression.selection import SparseFit
 
 WEIGHT_FLOOR = 1e-12
 NULL_BIAS = 1.0  # Adds -log pi_0 to F. ash's 9 gives too many false signs here.
@@ -106,7 +106,7 @@ def sweep(problem: Problem, state: State) -> Generator[Progress, None, Swept]:
         _sweep_block(block, slots, columns, *arrays, state.sigma2, likelihood[done:], sums)
         done += len(columns)
     state.sweeps += 1
-    rss = float(state.residual @ state.residual) + problem.outside
+    rss = float(state.residual @ state.residual)
     objective = 0.5 * (problem.dof * np.log(2 * np.pi * state.sigma2) + rss / state.sigma2) - sums[0]
     return Swept(likelihood, rss + sums[1], float(objective), float(np.sqrt(sums[2])))
 
@@ -116,15 +116,15 @@ def noise_variance(problem: Problem, squares: float) -> float:
     return problem.sigma2 or max(squares, 1e-20 * float(problem.y @ problem.y)) / problem.dof
 
 
-def start(problem: Problem) -> State:
+def start(problem: Problem, sparse: SparseFit) -> State:
     """Sparse least squares, with a grid that reaches past its largest effect."""
-    b, residual = sparse_start(problem)
-    sigma2 = noise_variance(problem, float(residual @ residual) + problem.outside)
+    b, residual = sparse.b.copy(), sparse.residual.copy()
+    sigma2 = noise_variance(problem, float(residual @ residual))
     d = problem.X.squared_norms[problem.order]
     typical = float(np.median(d))
     widest = 4 * max(np.square(b).max() * typical, (problem.scores[problem.order] ** 2 / d).max()) / sigma2
     grid = np.r_[0, 4.0 ** np.arange(max(np.ceil(np.log(max(widest, 1)) / np.log(4)), 1) + 1) / typical]
-    share = min(max(int(np.count_nonzero(b)), 1) / problem.size, 0.5)
+    share = min(max(int(np.count_nonzero(b)), 1) / len(problem.order), 0.5)
     return State(b, residual, grid, np.r_[1 - share, np.full(len(grid) - 1, share / (len(grid) - 1))], sigma2)
 
 
@@ -137,19 +137,18 @@ def converge(
     problem: Problem, state: State, tolerance: float, limit: int, null_bias: float = NULL_BIAS
 ) -> Steps[State]:
     """Sweep until F settles. EM alone moves the weights very slowly, so a Newton step follows each EM step."""
-    null_count = null_bias + problem.held_at_zero
     retreat: tuple[Vector, Vector, Vector] | None = None
     while state.sweeps < limit and not state.converged:
         swept = yield from sweep(problem, state)
-        objective = swept.objective - null_count * float(np.log(state.weights[0] + WEIGHT_FLOOR))
+        objective = swept.objective - null_bias * float(np.log(state.weights[0] + WEIGHT_FLOOR))
         if objective > state.objective + tolerance and retreat:
             (state.b, state.residual, state.weights), retreat = retreat, None
             continue
         state.converged = state.objective - objective < tolerance and state.sweeps > PLAIN_SWEEPS + 1
         state.objective, state.sigma2 = objective, noise_variance(problem, swept.squares)
-        state.weights = em_step(swept.likelihood, state.weights + WEIGHT_FLOOR, null_count)
+        state.weights = em_step(swept.likelihood, state.weights + WEIGHT_FLOOR, null_bias)
         if state.sweeps > PLAIN_SWEEPS and not state.converged:
             retreat = (state.b.copy(), state.residual.copy(), state.weights)
-            state.weights, _ = newton_step(swept.likelihood, state.weights, null_count)
+            state.weights, _ = newton_step(swept.likelihood, state.weights, null_bias)
         yield report(state, swept)
     return state

@@ -4,7 +4,9 @@ from typing import NamedTuple
 
 import numpy as np
 
-from ashwood.api import Design, Indices, RegressionData, Vector
+from ashwood.api import Design, Indices, Matrix, RegressionData, Vector
+
+PROBES = 24
 
 
 class Twins(NamedTuple):
@@ -23,16 +25,23 @@ class Twins(NamedTuple):
         return self.sign * self.average(self.sign * coefficients)
 
 
+def sketch(X: Design) -> Matrix:
+    """A few random projections of each column."""
+    return X.shared(
+        "sketch", lambda: X.transposed_times(np.random.default_rng(1).standard_normal((PROBES, X.shape[0])).T)
+    )
+
+
 def find_twins(X: Design) -> Twins:
     def compare() -> Twins:
         # Columns that agree on two random projections agree everywhere.
-        probes = X.transposed_times(np.random.default_rng(1).standard_normal((2, X.shape[0])).T)
+        probes = sketch(X)[:, :2]
         sign = np.where(probes[:, 0] < 0, -1.0, 1.0)
         order = np.argsort(probes[:, 0] * sign, kind="stable")
         gaps = np.abs(np.diff((probes * sign[:, None])[order], axis=0)).max(axis=1, initial=0)
         starts = np.r_[True, gaps > 1e-6 * np.sqrt(X.squared_norms[order][1:])]
         leader = np.empty_like(order)
-        leader[order] = order[starts][np.cumsum(starts) - 1]
+        leader[order] = np.minimum.reduceat(order, np.flatnonzero(starts))[np.cumsum(starts) - 1]
         return Twins(leader, sign * sign[leader])
 
     return X.shared("twins", compare)
@@ -45,17 +54,13 @@ class Problem(NamedTuple):
     order: Indices  # The columns that may have an effect, in the order of a sweep.
     scores: Vector  # X'y.
     sigma2: float | None = None  # If it is known.
-    outside: float = 0.0  # A sum of squares that the rows of X do not show.
-    held_at_zero: int = 0  # Further columns, which count towards the prior.
-
-    @property
-    def size(self) -> int:
-        return len(self.order) + self.held_at_zero
 
 
 def strongest_first(X: Design, scores: Vector, columns: Indices) -> Indices:
     """An order that depends on the data alone, so that the order of the table's columns cannot change a result."""
-    return columns[np.argsort(-(scores**2 / X.squared_norms)[columns])]
+    strength = (scores**2 / X.squared_norms)[columns]
+    # Rounded, so that exact ties, as among counts, are broken the same way in any units.
+    return columns[np.argsort(-(strength / (strength.max() or 1)).astype(np.float32), kind="stable")]
 
 
 def pose(data: RegressionData) -> Problem:

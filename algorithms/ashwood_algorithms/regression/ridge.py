@@ -46,10 +46,29 @@ class Spectrum:
             return X.transposed_times(self.vectors @ rotated)
         return self.vectors @ (rotated.T * np.sqrt(self.values)).T
 
-    def whitened_norms(self, X: Design, tau: float) -> Vector:
-        """x'Hx for every column."""
-        weights = 1 / (1 + tau * self.values)
-        return np.concatenate([weights @ np.square(self.rotate_columns(X, indices)) for indices in slabs(X)])
+    def rotated_times(self, X: Design, coefficients: Matrix) -> Matrix:
+        """U'Xb."""
+        if self.wide:
+            return self.vectors.T @ X.times(coefficients)
+        return (coefficients.T @ self.vectors * np.sqrt(self.values)).T
+
+    def whitened_norms(self, X: Design, taus: Vector) -> Matrix:
+        """x'Hx, with a row for each column."""
+        weights = 1 / (1 + self.values[:, None] * taus)
+        return np.concatenate([np.square(self.rotate_columns(X, indices)).T @ weights for indices in slabs(X)])
+
+
+class Unrotated(Spectrum):
+    """The rows as they stand, which serve where tau is 0."""
+
+    def rotate(self, X: Design, y: Vector) -> Vector:
+        return y
+
+    def rotate_columns(self, X: Design, indices: Indices) -> Matrix:
+        return X.columns(indices)
+
+    def correlate(self, X: Design, rotated: Matrix) -> Matrix:
+        return X.transposed_times(rotated)
 
 
 def spectrum(X: Design) -> Spectrum:
@@ -121,11 +140,15 @@ def rotate(X: Design, y: Vector, dof: int) -> Rotated:
     return Rotated(basis, rotated, float(np.square(y - inside).sum()), dof)
 
 
+def unrotated(y: Vector, dof: int) -> Rotated:
+    return Rotated(Unrotated(np.zeros(len(y)), np.zeros((0, 0)), True), y, 0.0, dof)
+
+
 def marginal_variances(X: Design, tau: float, sigma2: float) -> Vector:
     """The diagonal of the posterior covariance, sigma^2 (X'X + I / tau)^-1."""
     basis = spectrum(X)
     if basis.wide:
-        return sigma2 * tau * np.maximum(1 - tau * basis.whitened_norms(X, tau), 0)
+        return sigma2 * tau * np.maximum(1 - tau * basis.whitened_norms(X, np.array([tau]))[:, 0], 0)
     squares = basis.vectors**2
     unseen = np.maximum(1 - squares.sum(axis=1), 0) if len(basis.values) < X.shape[1] else 0
     variances: Vector = sigma2 * tau * (squares @ (1 / (1 + tau * basis.values)) + unseen)
@@ -137,6 +160,12 @@ def prediction_variances(X: Design, dof: int, tau: float, sigma2: float) -> Vect
     shrinkage = tau * spectrum(X).values
     leverage = float((shrinkage / (1 + shrinkage)).sum()) / dof
     return np.full(X.shape[1], sigma2 * leverage / max(1 - leverage, 1e-12) * dof / X.squared_norms.sum())
+
+
+def optimism(X: Design, residual: Vector, dof: int, tau: float) -> float:
+    """How much larger the mean squared error is for new rows, by generalised cross-validation."""
+    spare = dof - len(values := spectrum(X).values) + float((1 / (1 + tau * values)).sum())
+    return float(residual @ residual) / dof * ((dof / max(spare, 1e-12)) ** 2 - 1)
 
 
 def covariance(X: Design, dof: int, tau: float, sigma2: float) -> Covariance:

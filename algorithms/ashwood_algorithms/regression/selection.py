@@ -4,13 +4,16 @@ The criterion is n log RSS + k (log n + 2 log p). The search runs on the Gram ma
 and the pool is renewed from the residual until the choice stands.
 """
 
+from typing import NamedTuple
+
 import numpy as np
 
 from ashwood.api import Indices, Matrix, Vector
 from ashwood_algorithms.compiled import compiled
+from ashwood_algorithms.regression.pairs import telling_pairs
 from ashwood_algorithms.regression.problem import Problem
 
-POOL = 256
+POOL = 128
 MOST_EFFECTS = 200
 PATIENCE = 6  # Correlated columns can help only together, so look past the first useless addition.
 
@@ -163,26 +166,45 @@ def _choose(gram: Matrix, given: int, problem: Problem, penalty: float, most: in
     return picked, coefficients
 
 
-def sparse_start(problem: Problem) -> tuple[Vector, Vector]:
-    """Coefficients and their residual."""
+class SparseFit(NamedTuple):
+    b: Vector
+    residual: Vector
+
+
+def penalty_of(dof: int, p: int) -> float:
+    """What a column must gain in twice the log likelihood."""
+    return float(np.log(dof) + 2 * np.log(p))
+
+
+def _pool(problem: Problem, chosen: Indices, scores: Vector, rss: float, size: int) -> Indices:
+    """The chosen columns, and those that a residual with these scores points to, alone or in pairs."""
+    X, order = problem.X, problem.order
+    if len(order) <= POOL:
+        fresh = order
+    else:
+        strong = order[np.sort(np.argpartition(-(scores**2 / X.squared_norms)[order], size)[:size])]
+        fresh = np.r_[strong, order[: POOL // 4], telling_pairs(X, scores, rss / problem.dof).ravel()]
+    pool: Indices = np.r_[chosen, fresh]
+    return pool.take(np.sort(np.unique(pool, return_index=True)[1]))
+
+
+def sparse_start(problem: Problem) -> SparseFit:
     X, y, order = problem.X, problem.y, problem.order
-    penalty = float(np.log(problem.dof) + 2 * np.log(problem.size))
+    penalty = penalty_of(problem.dof, len(order))
     most = min(len(order), problem.dof // 2, MOST_EFFECTS)
-    chosen, pool = order[:0], order[: 2 * POOL if len(order) <= 2 * POOL and len(y) <= 2000 else POOL]
+    chosen, pool = order[:0], _pool(problem, order[:0], problem.scores, float(y @ y), POOL)
     for _ in range(8):
         columns, gram = X.columns(pool), np.empty((len(pool) + 1, len(pool) + 1))
         gram[:-1, :-1] = columns.T @ columns
         gram[-1, :-1] = gram[:-1, -1] = y @ columns
-        gram[-1, -1] = y @ y + problem.outside
+        gram[-1, -1] = y @ y
         picked, coefficients = _choose(gram, len(chosen), problem, penalty, most)
         residual = y - columns[:, picked] @ coefficients
         settled = set(pool[picked]) == set(chosen) or len(pool) == len(order)
         chosen = pool[picked]
         if settled:
             break
-        strength = (X.transposed_times(residual) ** 2 / X.squared_norms)[order]
-        fresh = np.union1d(np.argpartition(-strength, POOL // 2)[: POOL // 2], np.arange(POOL // 4))
-        pool = np.concatenate([chosen, order[fresh][~np.isin(order[fresh], chosen)]])
+        pool = _pool(problem, chosen, X.transposed_times(residual), float(residual @ residual), POOL // 2)
     b = np.zeros(X.shape[1])
     b[chosen] = coefficients
-    return b, residual
+    return SparseFit(b, residual)

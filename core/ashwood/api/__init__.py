@@ -17,7 +17,18 @@ from ashwood.api.hooks import (
     hookimpl,
 )
 from ashwood.api.options import NoOptions, option
-from ashwood.api.regression import Covariance, DenseDesign, Design, Fit, Outcome, RegressionData, SharedWork
+from ashwood.api.regression import (
+    Category,
+    Covariance,
+    DenseDesign,
+    Design,
+    Family,
+    Fit,
+    Outcome,
+    RegressionData,
+    SharedWork,
+    Tails,
+)
 from ashwood.api.sampling import Samples, SamplingData
 from ashwood.api.tables import (
     MILLISECONDS_A_DAY,
@@ -36,6 +47,7 @@ __all__ = [
     "API_VERSION",
     "MILLISECONDS_A_DAY",
     "MISSING_WHOLE",
+    "Category",
     "Chain",
     "ChainFile",
     "ChainReading",
@@ -51,6 +63,7 @@ __all__ = [
     "Example",
     "ExampleData",
     "ExampleRun",
+    "Family",
     "Fit",
     "Genome",
     "ImportSettings",
@@ -75,6 +88,7 @@ __all__ = [
     "Table",
     "TableReader",
     "TableStep",
+    "Tails",
     "Truth",
     "Vector",
     "Verdict",

@@ -31,9 +31,12 @@ class Solver:
     options: type = NoOptions
     summary: str = ""
     citation: str = ""
-    gives: tuple[Literal["sd", "pip", "predictions"], ...] = ("predictions",)
+    gives: tuple[Literal["sd", "pip", "predictions", "terms"], ...] = (
+        "predictions",
+    )  # "terms": it takes whole categories.
     needs: tuple[Literal["dense", "gram"], ...] = ("dense",)  # Float copies that it makes, for the memory check.
     takes_known_errors: bool = False  # Whether it holds the noise at `known_sigma`.
+    families: tuple[Literal["normal", "student"], ...] = ("normal",)
 
 
 @dataclass(frozen=True)

@@ -11,6 +11,7 @@ import numpy as np
 
 from ashwood.api.basics import Curve, Indices, Matrix, Notice, Vector
 
+type Family = Literal["auto", "normal", "student"]
 type Outcome = Literal["converged", "stalled", "limit", "cycling", "diverged"]
 
 
@@ -104,6 +105,14 @@ class DenseDesign(SharedWork, Design):
 
 
 @dataclass(frozen=True, eq=False)
+class Category:
+    """The columns of a design that indicate the levels of one column of text."""
+
+    columns: Indices
+    is_whole: bool  # Every level is there, beside an intercept, so the data show only their differences.
+
+
+@dataclass(frozen=True, eq=False)
 class RegressionData:
     """A prepared problem: intercept and covariates projected out, rows weighted, and usually everything scaled.
 
@@ -118,21 +127,41 @@ class RegressionData:
     seed: int = 0
     known_sigma: float | None = None  # The noise sd, when the user gave each row's error.
     starts: dict[str, Vector] = field(default_factory=dict)  # Coefficients from "truth" or an "earlier" run.
+    categories: tuple[Category, ...] = ()
+    family: Family = "normal"  # Of the noise. It is "auto" or "student" only for a solver that declares "student".
+    observed: Vector | None = None  # The response as the table has it, in which ties can be seen.
+    basis: Matrix | None = None  # Orthonormal, and spanning all that was projected out.
 
 
 @dataclass(frozen=True, eq=False)
 class Covariance:
-    """Of the coefficients: a diagonal, plus a full matrix for a few columns."""
+    """Of the coefficients: a diagonal, plus a full matrix for a few columns, plus F F' for a `factor` F with p rows."""
 
     diagonal: Vector
     columns: Indices = field(default_factory=lambda: np.zeros(0, np.int64))
     joint: Matrix = field(default_factory=lambda: np.zeros((0, 0)))
+    factor: Matrix | None = None
 
     def of(self, combinations: Matrix) -> Vector:
         """The variance of each row's linear combination of the coefficients."""
         few = combinations[:, self.columns]
         variances: Vector = combinations**2 @ self.diagonal + np.vecdot(few @ self.joint, few)
+        if self.factor is not None:
+            variances += np.square(combinations @ self.factor).sum(axis=1)
         return np.maximum(variances, 0)
+
+
+@dataclass(frozen=True, eq=False)
+class Tails:
+    """How a solver allowed for noise that is not normal."""
+
+    dof: float  # Of the Student-t.
+    outliers: Indices  # Rows, the farthest first.
+    wild: Indices  # Those that the other rows make incredible. They do not count in the intercept or the covariates.
+    errors: Vector  # How far each of those is out.
+    spurious: Indices  # Columns that would seem to matter under normal noise, and do not.
+    fragile: Indices  # Columns that matter only through a few rows, which would otherwise be outliers.
+    carriers: Indices  # Those rows.
 
 
 @dataclass(frozen=True, eq=False)
@@ -155,3 +184,6 @@ class Fit:
     values: dict[str, float] = field(default_factory=dict)
     curves: dict[str, Curve] = field(default_factory=dict)
     warnings: tuple[str | Notice, ...] = ()
+    term_pip: Vector | None = None  # For each of the data's categories.
+    optimism: float | None = None  # The mean squared error for new rows, less the residuals' sum of squares over dof.
+    tails: Tails | None = None

@@ -100,7 +100,12 @@ def _running(parser: Parser) -> None:
 def _regression(parser: Parser) -> None:
     add = parser.add_argument
     add("table", metavar="TABLE", help=TABLE)
-    add("--predictors", metavar="NAMES", action="append", help="default: every numeric column with no other role")
+    add(
+        "--predictors",
+        metavar="NAMES",
+        action="append",
+        help="default: every column of numbers or categories with no other role",
+    )
     add("--covariates", metavar="NAMES", action="append", default=[], help="adjusted for, without shrinkage")
     add("--ignore", metavar="NAMES", action="append", default=[], help="columns that are not predictors")
     add("--errors", metavar="NAME", default="", help="each row's known noise sd")
@@ -108,10 +113,17 @@ def _regression(parser: Parser) -> None:
     add("--id", metavar="NAME", default="", help="the ID column; with --join it may be LEFT=RIGHT")
     add(
         "--missing",
-        choices=("mean", "drop"),
-        default="mean",
-        help="fill a missing predictor with its mean, or drop the row",
+        choices=("fill", "mean", "drop"),
+        default="fill",
+        help="fill a missing predictor from the others (default) or with its mean, or drop the row",
     )
+    add(
+        "--groups",
+        metavar="NAMES",
+        action="append",
+        help="their rows share a random level; or none (default: repeated IDs)",
+    )
+    add("--family", choices=("auto", "normal", "student"), default="auto", help="the noise (default: the data decide)")
     add("--solver", metavar="ID", default="auto", help="or several, with commas, to compare them (default: auto)")
     add("--no-intercept", action="store_true")
     add("--no-standardize", action="store_true", help="scale neither the predictors nor the response")

@@ -18,6 +18,7 @@ from ashwood.records.problems import ChainProblem, ModelProblem, ModelText, Prob
 from ashwood.records.requests import Request
 from ashwood.records.session import DataSet
 from ashwood.tables.names import select_columns
+from ashwood.tables.roles import named_groups
 
 IMPORT_FLAGS = ("separator", "decimal", "encoding", "header_row", "units_row", "sheet")
 READING_FLAGS = ("normalized", "log_posterior", "stored_as", "weight", "burn_in", "box_prior", "jacobian", "nested")
@@ -74,6 +75,10 @@ def names(table: Table, lists: list[str]) -> tuple[str, ...]:
     return tuple(dict.fromkeys(name for listed in lists for name in select_columns(table, listed)))
 
 
+def grouping_names(table: Table, lists: list[str]) -> tuple[str, ...]:
+    return tuple(dict.fromkeys(name for listed in lists for name in named_groups(table, listed)))
+
+
 def _requests(registry: Registry, problem: Problem, ids: str, arguments: Namespace) -> list[Request]:
     """With several methods, each takes those of the options that it has."""
     if malformed := [pair for pair in arguments.set if "=" not in pair]:
@@ -105,6 +110,8 @@ def regression_requests(registry: Registry, arguments: Namespace, response: str)
         arguments.missing,
         not arguments.no_intercept,
         not arguments.no_standardize,
+        arguments.family,
+        None if arguments.groups is None else grouping_names(table, arguments.groups),
     )
     problem = RegressionProblem(data.id, roles, arguments.cv)
     return replace(data, roles=roles), _requests(registry, problem, arguments.solver, arguments)

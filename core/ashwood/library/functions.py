@@ -20,6 +20,7 @@ from ashwood.records.problems import ChainProblem, ModelProblem, ModelText, Regr
 from ashwood.records.requests import Request
 from ashwood.records.session import DataSet
 from ashwood.tables.names import select_columns
+from ashwood.tables.roles import named_groups
 from ashwood.views.data.descriptives import described
 from ashwood.views.summary import summarise
 from ashwood.wording import sentence
@@ -98,7 +99,9 @@ def fit(
     weights: Any = "",
     id: str = "",
     ignored: str | Sequence[str] = (),
-    missing: str = "mean",
+    groups: Any = None,
+    family: str = "auto",
+    missing: str = "fill",
     missing_code: Code | Sequence[Code] = (),
     date_order: str | None = None,
     intercept: bool = True,
@@ -112,27 +115,26 @@ def fit(
     options: Mapping[str, Any] | None = None,
     **more_options: Any,
 ) -> Result:
-    """Regress y on X. `y`, `covariates`, `errors` and `weights` are each names of columns of X, or values."""
-    table = given = as_table(X)
+    """Regress y on X. `y`, `covariates`, `groups`, `errors` and `weights` are each names of columns of X, or values."""
+    table = as_table(X)
     named: dict[str, tuple[str, ...]] = {}
     for role, stem, value in (
         ("response", "y", y),
         ("covariates", "z", covariates),
         ("errors", "errors", errors),
         ("weights", "weights", weights),
+        ("groups", "group", groups),
     ):
         is_names = (
             isinstance(value, list | tuple) and len(value) < table.rows and all(isinstance(item, str) for item in value)
         )
         if value is None or isinstance(value, str) or is_names:
-            named[role] = select_columns(table, value or ())
+            named[role] = (named_groups if role == "groups" else select_columns)(table, value or ())
         else:
             table, named[role] = beside(table, value, stem, X)
-        if role != "covariates" and len(named[role]) > 1:
+        if role not in ("covariates", "groups") and len(named[role]) > 1:
             raise InputError(f"The {role} must be one column, not {len(named[role])}.")
     table = with_answers(table, missing_code, date_order)
-    if predictors is None and given.levels and not isinstance(y, str):  # X was given as the predictors, text and all.
-        predictors = [name for name in given.names if name not in given.labels]
     roles = Roles(
         "".join(named["response"]),
         None if predictors is None else select_columns(table, predictors),
@@ -141,8 +143,11 @@ def fit(
         "".join(named["weights"]),
         id,
         select_columns(table, ignored),
+        groups=None if groups is None else named["groups"],
     )
-    roles = with_changes(roles, {"missing": missing, "intercept": intercept, "standardize": standardize})
+    roles = with_changes(
+        roles, {"family": family, "missing": missing, "intercept": intercept, "standardize": standardize}
+    )
     start = (
         {item.name: item.mean for item in earlier.coefficients} if isinstance(earlier, Result) else dict(earlier or {})
     )

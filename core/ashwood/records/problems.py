@@ -13,15 +13,21 @@ class Roles:
     """What each column of a table does in a regression."""
 
     response: str = ""
-    predictors: tuple[str, ...] | None = None  # None: every numeric column that has no other role.
+    predictors: tuple[str, ...] | None = None  # None: every column of numbers or categories with no other role.
     covariates: tuple[str, ...] = ()
     errors: str = ""  # Each row's known noise sd.
     weights: str = ""  # Each row's relative precision.
     id: str = ""
     ignored: tuple[str, ...] = ()
-    missing: Literal["mean", "drop"] = option("mean", "Fill a missing predictor with its mean, or drop the row.")
+    missing: Literal["fill", "mean", "drop"] = option(
+        "fill", "Fill a missing predictor from the others and allow for the doubt, use its plain mean, or drop the row."
+    )
     intercept: bool = option(True, "Fit a constant term, without shrinkage.")
     standardize: bool = option(True, "Scale the predictors and the response, so that units do not matter.")
+    family: Literal["auto", "normal", "student"] = option(
+        "auto", "The noise: normal, or Student-t to allow for outliers. Left at auto, the data decide."
+    )
+    groups: tuple[str, ...] | None = None  # Their rows share a random level. None: every column of repeated IDs.
 
 
 @dataclass(frozen=True)

@@ -87,9 +87,42 @@ class Terms:
         expanded = ([f"{c}={level}" for level in self.levels[c]] if c in self.levels else [c] for c in self.columns)
         return tuple(name for names in expanded for name in names)
 
+    @cached_property
+    def owners(self) -> Indices:
+        """For each name, the place of its column."""
+        counts = [len(self.levels[c]) if c in self.levels else 1 for c in self.columns] if self.levels else 1
+        return np.repeat(np.arange(len(self.columns)), counts)
+
+    def __add__(self, other: Terms) -> Terms:
+        if not other.columns:
+            return self
+        return Terms((*self.columns, *other.columns), self.levels | other.levels, self.baselines | other.baselines)
+
     def categories(self, column: str) -> tuple[str, ...]:
         baseline = (self.baselines[column],) if column in self.baselines else ()
         return (*baseline, *self.levels.get(column, ()))
+
+
+@dataclass(frozen=True, eq=False)
+class Filler:
+    """How gaps are filled. It numbers the predictors' terms, and then the covariates'."""
+
+    sds: Vector
+    columns: Indices  # These fill each other's gaps, by a joint normal model. Any other gets its mean.
+    means: Vector
+    precision: Matrix  # Of those columns, in their sds.
+
+
+@dataclass(frozen=True, eq=False)
+class Grouping:
+    """A column whose groups each have a random level."""
+
+    column: str
+    sd: float  # Of the levels.
+    groups: tuple[str, ...] = ()
+    levels: Vector = field(default_factory=lambda: np.zeros(0))
+    variances: Vector = field(default_factory=lambda: np.zeros(0))
+    is_text: bool = False
 
 
 @dataclass(frozen=True, eq=False)
@@ -109,6 +142,9 @@ class Adjustment:
     dof: int
     weight_scale: float = 1.0  # The mean weight, or mean precision, of the rows.
     hidden_variance: float = 0.0  # Of the effects that a copy without the data leaves out.
+    effective_rows: float | None = None  # What the rows are worth for their mean, given their gaps and groups.
+    filler: Filler | None = None
+    groupings: tuple[Grouping, ...] = ()
 
     @property
     def x_centre(self) -> Vector:
@@ -122,7 +158,7 @@ class Adjustment:
     @property
     def y_mean_variance(self) -> float:
         """Over the noise variance."""
-        return 1 / self.rows if self.intercept else 0.0
+        return 1 / (self.effective_rows or self.rows) if self.intercept else 0.0
 
 
 @dataclass(frozen=True, eq=False)
@@ -134,6 +170,7 @@ class Observed:
     fitted: Vector
     noise: Vector  # Each row's noise sd over `residual_sd`.
     held_out: Vector | None = None  # Predicted by the fold that did not see the row.
+    outliers: Indices | None = None  # Places among these rows, the farthest first.
 
 
 @dataclass(frozen=True, eq=False)
@@ -177,7 +214,8 @@ class RegressionResult:
     intercept_sd: float
     residual_sd: float
     rmse: float
-    variance_explained: float
+    variance_explained: float  # An estimate for new rows, unless `explains_new_rows` is false.
+    fitted_explained: float  # In the rows that were fitted.
     objective: float
     iterations: int
     prior: Matrix | None
@@ -187,10 +225,17 @@ class RegressionResult:
     cross_validation: CrossValidation | None = None
     prediction: Prediction | None = None
     table: TableFacts = field(default_factory=TableFacts)
+    term_pip: dict[str, float] = field(default_factory=dict)  # For each predictor that is a category.
+    noise_dof: float | None = None  # If the noise is Student-t.
+    explains_new_rows: bool = True  # A run that 0.1.0 saved has only the share in its own rows.
 
     @property
     def names(self) -> tuple[str, ...]:
         return self.adjustment.predictors.names
+
+    @property
+    def family(self) -> str:
+        return "student" if self.noise_dof else "normal"
 
 
 @dataclass(frozen=True, eq=False)

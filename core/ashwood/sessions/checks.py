@@ -88,8 +88,21 @@ def _check_regression(result: RegressionResult) -> None:
     if own := result.covariance:
         _require_places("a run's covariances", own.columns, (-1,), p)
         _require_shapes("a run's covariances", (own.diagonal, (p,)), (own.joint, (len(own.columns),) * 2))
+        _require_shapes("a run's covariances", (own.factor, (p, -1)))
+    if filler := fit.filler:
+        _require_places("a run's gaps", filler.columns, (-1,), p + q)
+        size = len(filler.columns)
+        _require_shapes(
+            "a run's gaps", (filler.sds, (p + q,)), (filler.means, (size,)), (filler.precision, (size, size))
+        )
+    for grouping in fit.groupings:
+        _require_shapes(
+            "a run's groups", *((each, (len(grouping.groups),)) for each in (grouping.levels, grouping.variances))
+        )
     if seen := result.observed:
         _require_places("a run's rows", seen.rows, (fit.rows,))
+        if seen.outliers is not None:
+            _require_places("a run's rows", seen.outliers, (-1,), fit.rows)
         of_each_row = seen.observed, seen.fitted, seen.noise, seen.held_out
         _require_shapes("a run's rows", *((vector, (fit.rows,)) for vector in of_each_row))
     if validation := result.cross_validation:

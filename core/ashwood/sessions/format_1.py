@@ -62,7 +62,8 @@ def _migrated_run(run: dict[str, Any]) -> dict[str, Any]:
     result, checks = None, []
     if fit := run["regression"]:
         prediction = fit["prediction"] and _with_notices(fit["prediction"], [])
-        result = _with_histories(fit) | {"kind": "regression", "prediction": prediction}
+        explained = {"fitted_explained": fit["variance_explained"], "explains_new_rows": False}
+        result = _with_histories(fit) | explained | {"kind": "regression", "prediction": prediction}
     elif found := run["evidence"]:
         checks = [migrated_check(check) for check in found["diagnostics"]]
         result = _with_histories(found) | {"kind": "evidence", "diagnostics": checks}

@@ -56,6 +56,8 @@ def _flags(values: dict[str, Any]) -> list[str]:
             words += [f"--{kind}={text}" if text else f"--{kind}" for kind, text in value]
         elif name == "bounds":
             words += [f"--bound={column}={low!r}:{high!r}" for column, (low, high) in value.items()]
+        elif name == "groups" and not value:
+            words.append("--groups=none")
         elif isinstance(value, tuple):
             flag = "ignore" if name == "ignored" else name
             words += [

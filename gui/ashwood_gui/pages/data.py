@@ -24,6 +24,7 @@ ROLES = {
     "added": ("Predictor", "Add these to the predictors. Text becomes one indicator for each category."),
     "predictors": ("Only these", "Make these the only predictors."),
     "covariates": ("Covariate", "Adjust for these, without shrinkage."),
+    "groups": ("Group", "Rows with the same value share a random level, and stay in one fold."),
     "errors": ("Error", "Each row's known noise sd."),
     "id": ("ID", "Names the rows, and is never a predictor."),
     "ignored": ("Ignore", "Leave these out."),

@@ -119,8 +119,8 @@ class ResultsPage(Page):
         if lead and len(selection.runs) > 1:
             opening = f"{lead.name}. {opening}"
         self.headline.setText(comparison_headline(selection.compared) or opening)
-        warnings = sentences(lead.warnings) if lead else []
-        warnings += [OUT_OF_DATE] if stale else []
+        warnings = [OUT_OF_DATE] if stale else []
+        warnings += sentences(lead.warnings) if lead else []
         warnings += comparison_warnings(selection.compared)
         others = [run for run in selection.runs[1:] if not run.trusted and run.status != "running"]
         warnings += [f"{run.name}: {headline(run)}" for run in others[:MOST_OVERLAID]]

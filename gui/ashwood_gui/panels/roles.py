@@ -6,12 +6,12 @@ from typing import Any
 
 from PySide6.QtWidgets import QLineEdit, QWidget
 
-from ashwood.api import InputError
+from ashwood.api import InputError, listing
 from ashwood.records.options import describe
 from ashwood.records.problems import Roles
 from ashwood.records.session import DataSet
 from ashwood.tables.names import as_ranges, select_columns
-from ashwood.tables.roles import predictor_columns, with_role
+from ashwood.tables.roles import chosen_columns, named_groups, with_role
 from ashwood_gui.state.app_state import AppState
 from ashwood_gui.widgets.forms import Chooser, Fold, OptionsForm, add_row, form_layout
 from ashwood_gui.widgets.layouts import holder, stack
@@ -24,8 +24,17 @@ SINGLE = {
     "id": ("ID", "Names the rows, and is never a predictor."),
 }
 SEVERAL = {
-    "predictors": ("Predictors", "Left empty: every numeric column with no other role.", "all other numbers"),
+    "predictors": (
+        "Predictors",
+        "Left empty: every column of numbers or categories with no other role.",
+        "all other columns",
+    ),
     "covariates": ("Covariates", "Adjusted for, without shrinkage. They may be text.", "none"),
+    "groups": (
+        "Groups",
+        "Their rows share a random level. Left empty: any repeated IDs. Or type none.",
+        "repeated IDs",
+    ),
     "ignored": ("Ignore", "Columns to leave out.", "none"),
 }
 
@@ -49,8 +58,8 @@ class RolesPanel(QWidget):
         self.switches.edited.connect(self._switched)
         self.count, self.error = label(kind="hint"), notice("error")
         usual, rare = form_layout(), form_layout()
-        for role in ("response", "predictors", "covariates", "errors", "weights", "id", "ignored"):
-            add_row(usual if usual.rowCount() < 3 else rare, self.choosers.get(role) or self.lists[role])
+        for role in ("response", "predictors", "covariates", "groups", "errors", "weights", "id", "ignored"):
+            add_row(usual if usual.rowCount() < 4 else rare, self.choosers.get(role) or self.lists[role])
         more = Fold("More roles", holder(stack(rare, self.switches)))
         self.setLayout(stack(label("Roles", "heading"), usual, self.error, self.count, more))
 
@@ -67,8 +76,12 @@ class RolesPanel(QWidget):
             chooser.set_choices(self._names, getattr(data.roles, role))
         for role, field in self.lists.items():
             field.setText(as_ranges(table, getattr(data.roles, role) or ()))
+        if data.roles.groups == ():
+            self.lists["groups"].setText("none")
         self.switches.set_values(asdict(replace(data.roles, predictors=None, ignored=())))
-        self.count.setText(f"{len(predictor_columns(table, data.roles)[0]):,} predictors, {table.rows:,} rows")
+        chosen = chosen_columns(table, data.roles)
+        grouped = f", grouped by {listing(chosen.groups, 2)}" if chosen.groups else ""
+        self.count.setText(f"{len(chosen.predictors):,} predictors, {table.rows:,} rows{grouped}")
         say(self.error, "")
 
     def _chosen(self, role: str, _: int) -> None:
@@ -84,6 +97,10 @@ class RolesPanel(QWidget):
             return
         roles = data.roles
         for role, text in typed.items():
+            if role == "groups":
+                names = named_groups(data.table, text)
+                roles = replace(with_role(data.table, roles, names, role), groups=names if text.strip() else None)
+                continue
             names = select_columns(data.table, text)
             cleared: dict[str, Any] = {role: (names or None) if role == "predictors" else ()}
             roles = replace(roles, **cleared)

@@ -15,7 +15,7 @@ from ashwood.records.requests import Request
 from ashwood.records.results import RegressionResult
 from ashwood.records.session import Run
 from ashwood.tables import codes
-from ashwood.tables.roles import predictor_columns
+from ashwood.tables.roles import chosen_columns
 from ashwood.views.evidence.chain_export import sampled_chain
 from ashwood_gui.preferences import executor
 from ashwood_gui.state.app_state import AppState, Subject
@@ -48,7 +48,7 @@ def _refuse_open_questions(job: Job) -> None:
     """The run would only fail. Its codes were looked for when the table was shown, so this is quick."""
     if isinstance(problem := job.request.problem, RegressionProblem) and job.table:
         roles = problem.roles
-        used = [roles.response, *predictor_columns(job.table, roles)[0], *roles.covariates]
+        used = [roles.response, *chosen_columns(job.table, roles).predictors, *roles.covariates]
         if suspects := codes.suspected_codes(job.table, [name for name in used if name not in job.table.labels]):
             raise InputError(f"{codes.in_words(suspects)} Answer the question at the top of the window first.")
         if not set(job.table.undecided_dates).isdisjoint(used):

@@ -6,7 +6,21 @@ from typing import Any, get_args
 import numpy as np
 from numpy.typing import NDArray
 
-from ashwood.api import Covariance, Curve, Diagnostic, Estimate, Fit, Notice, Outcome, Progress, Samples, SamplingData
+from ashwood.api import (
+    Covariance,
+    Curve,
+    Diagnostic,
+    Estimate,
+    Fit,
+    Indices,
+    Notice,
+    Outcome,
+    Progress,
+    RegressionData,
+    Samples,
+    SamplingData,
+    Tails,
+)
 
 OUTCOMES = get_args(Outcome.__value__)
 HISTORIES = get_args(Curve.__annotations__["along"])
@@ -83,7 +97,30 @@ def checked_progress(progress: Progress, size: int) -> Progress:
     )
 
 
-def checked_fit(fit: Fit, p: int) -> Fit:
+def _places(name: str, value: Any, size: int) -> Indices:
+    places = np.array(value, dtype=np.int64).ravel()
+    if not ((places >= 0) & (places < size)).all():
+        raise ContractError(f"Its {name} name a row or column that does not exist.")
+    return places
+
+
+def _tails(tails: Tails, n: int, p: int) -> Tails:
+    expect(tails, Tails, "give its tails as")
+    outliers, wild, carriers = (_places("tails", rows, n) for rows in (tails.outliers, tails.wild, tails.carriers))
+    spurious, fragile = (_places("tails", columns, p) for columns in (tails.spurious, tails.fragile))
+    return Tails(
+        float(tails.dof),
+        outliers,
+        wild,
+        _array("errors", tails.errors, len(wild), low=-1e300),
+        spurious,
+        fragile,
+        carriers,
+    )
+
+
+def checked_fit(fit: Fit, data: RegressionData) -> Fit:
+    n, p = data.X.shape
     expect(fit, Fit, "return")
     if fit.status not in OUTCOMES or fit.mean is None:
         raise ContractError(f"It must give a mean, and a status among {', '.join(OUTCOMES)}.")
@@ -93,7 +130,8 @@ def checked_fit(fit: Fit, p: int) -> Fit:
     if covariance:
         columns = np.array(covariance.columns, dtype=np.int64).ravel()
         joint = _array("covariance", covariance.joint, len(columns), len(columns), low=finite)
-        covariance = Covariance(_array("covariance", covariance.diagonal, p, low=0), columns, joint)
+        factor = _array("covariance", covariance.factor, p, None, low=finite)
+        covariance = Covariance(_array("covariance", covariance.diagonal, p, low=0), columns, joint, factor)
     if not all(0 <= index < p for members in (*sets, covariance.columns if covariance else ()) for index in members):
         raise ContractError("Its credible sets or covariance name a column that does not exist.")
     residual_sd = _array("residual_sd", fit.residual_sd, low=max(finite, 0) if finite > -np.inf else finite)
@@ -113,6 +151,9 @@ def checked_fit(fit: Fit, p: int) -> Fit:
         _array("ridge", fit.ridge, p),
         *_named(fit.values, fit.curves),
         _notices(fit.warnings),
+        _array("term_pip", fit.term_pip, len(data.categories), low=0, high=1),
+        _number(fit.optimism),
+        fit.tails and _tails(fit.tails, n, p),
     )
 
 

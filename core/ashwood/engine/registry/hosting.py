@@ -56,6 +56,7 @@ class PluginItem:
     gives: tuple[str, ...]
     suffixes: tuple[str, ...]
     takes_known_errors: bool
+    families: tuple[str, ...]
     effective_draws: int
     listed: bool
     needs_process: bool
@@ -107,6 +108,7 @@ def items_of(source: PluginSource) -> tuple[PluginItem, ...]:
             gives=words(loaded, "gives"),
             suffixes=words(loaded, "suffixes"),
             takes_known_errors=bool(getattr(loaded, "takes_known_errors", False)),
+            families=words(loaded, "families"),
             effective_draws=int(getattr(loaded, "effective_draws", 0)),
             listed=bool(getattr(loaded, "listed", True)),
             needs_process=bool(getattr(loaded, "needs_process", False)),
@@ -143,7 +145,7 @@ def perform(
     steps = loaded.run(given, loaded.options(**options))
     if item.kind == "solver":
         size = given.X.shape[1]
-        return (yield from _checked(steps, size, partial(contract.checked_fit, p=size)))
+        return (yield from _checked(steps, size, partial(contract.checked_fit, data=given)))
     if item.kind == "sampler":
         return (yield from _checked(steps, len(given.model.names), partial(contract.checked_samples, asked=given)))
     size = given.chain.points.shape[1] if given.chain else len(given.model.names)

@@ -9,6 +9,7 @@ from ashwood.records.problems import Roles
 from ashwood.records.results import POOLED, Terms
 from ashwood.tables.cells.numbers import MISSING, WORDS
 from ashwood.tables.names import loose, row_numbers
+from ashwood.tables.roles import MOST_LEVELS
 from ashwood.tables.values import numeric, refuse_doubts
 from ashwood_algorithms.regression.designs import Columns
 
@@ -27,14 +28,15 @@ def precisions(table: Table, roles: Roles, rows: Indices) -> Vector:
     return values**-2 if roles.errors else values
 
 
-def terms_of(table: Table, names: tuple[str, ...], rows: Indices, intercept: bool) -> Terms:
+def terms_of(table: Table, names: tuple[str, ...], rows: Indices, intercept: bool | None) -> Terms:
+    """With `intercept` None, every level has an indicator. Otherwise a redundant first one is left out."""
     levels, baselines = dict[str, tuple[str, ...]](), {}
     for name in (name for name in names if name in table.levels) if table.levels else ():
         present = [table.levels[name][code] for code in np.unique(table.stored(name)[rows]) if code >= 0]
-        if len(present) > min(MOST_CATEGORIES, max(0.9 * len(rows), 2)):
+        if len(present) > min(MOST_CATEGORIES, max(0.9 * len(rows), MOST_LEVELS if intercept is None else 2)):
             raise InputError(f"{name} has {len(present):,} categories in {len(rows):,} rows. Is it an ID?")
         # With no intercept, the first such column keeps every category in its place.
-        if len(present) > 1 and (intercept or levels):
+        if len(present) > 1 and intercept is not None and (intercept or levels):
             baselines[name] = present.pop(0)
         levels[name] = tuple(present)
     return Terms(names, levels, baselines)
@@ -45,21 +47,21 @@ class Expanded(NamedTuple):
     unseen: dict[str, list[str]]  # Categories that the terms do not know. They count as missing, or as the pooled one.
 
 
-def _as_known(cells: list[str], known: set[str]) -> list[str]:
+def as_known(cells: list[str], known: set[str]) -> list[str]:
     """New rows may spell a category in another case. NA is missing unless the fit had it as a category."""
     if known.issuperset(filter(None, cells)):
         return cells
     spellings = {loose(category): category for category in known}
     spellings = spellings if len(spellings) == len(known) else {}
 
-    def as_known(cell: str) -> str:
+    def known_form(cell: str) -> str:
         if cell in known:
             return cell
         if cell.lower() in MISSING and cell not in WORDS and cell.upper() not in known:
             return ""
         return spellings.get(loose(cell), cell)
 
-    return [as_known(cell) for cell in cells]
+    return [known_form(cell) for cell in cells]
 
 
 def expand(table: Table, terms: Terms, rows: Indices) -> Expanded:
@@ -73,7 +75,7 @@ def expand(table: Table, terms: Terms, rows: Indices) -> Expanded:
         for name, levels in terms.levels.items():
             _, first, codes = np.unique(table.stored(name), return_index=True, return_inverse=True)
             known = set(terms.categories(name))
-            cells = _as_known([table.cell(row, name) for row in first], known)
+            cells = as_known([table.cell(row, name) for row in first], known)
             taken = [POOLED if cell and cell not in known else cell for cell in cells]
             indicators = [[cell == level if cell in known else MISSING_WHOLE for level in levels] for cell in taken]
             if strangers := [

@@ -4,59 +4,107 @@ import hashlib
 from contextlib import closing
 from dataclasses import replace
 from functools import partial
+from typing import NamedTuple
 
 import numpy as np
 
 from ashwood.api import Indices, InputError, Notice, Progress, Steps, Table, Vector
 from ashwood.engine.execution.job import Job
+from ashwood.engine.registry.isolation import MethodError
 from ashwood.engine.regression.fitting import fit
 from ashwood.engine.regression.prediction import predict
-from ashwood.engine.regression.preparation import prepare
+from ashwood.engine.regression.preparation import Prepared, prepare
 from ashwood.engine.regression.units import in_user_units
 from ashwood.records.problems import RegressionProblem
 from ashwood.records.results import CrossValidation, RegressionResult
 
 
-def _held_out(
-    job: Job, problem: RegressionProblem, table: Table, split: tuple[Indices, Indices]
-) -> Steps[tuple[Vector, str]]:
+class HeldOut(NamedTuple):
+    predictions: Vector
+    status: str
+    failure: str = ""
+
+
+def _held_out(job: Job, problem: RegressionProblem, table: Table, split: tuple[Indices, Indices]) -> Steps[HeldOut]:
     try:
         prepared = yield from prepare(table, problem.roles, job.method, job.request.seed, split[0])
         found = yield from fit(job, problem, prepared)
-    except InputError as error:
-        raise InputError(f"In a fold of the cross-validation: {error}") from error
-    return predict(in_user_units(prepared, found), problem.roles, table, split[1]).values, found.status
+    except (InputError, MethodError) as error:
+        return HeldOut(np.full(len(split[1]), np.nan), "failed", str(error))
+    return HeldOut(predict(in_user_units(prepared, found), problem.roles, table, split[1]).values, found.status)
+
+
+def _joined(one: Indices, other: Indices) -> Indices:
+    """The finest division of the rows that splits no part of either."""
+    from scipy import sparse
+    from scipy.sparse import csgraph
+
+    links = sparse.coo_array((np.ones(len(one)), (one, len(one) + other)), (2 * len(one),) * 2)
+    return np.unique(csgraph.connected_components(links, directed=False)[1][one], return_inverse=True)[1]
+
+
+def _folds(prepared: Prepared, count: int, seed: int) -> Indices:
+    """Identical rows stay together, and so do groups. Of crossed groupings, only the one with most levels can."""
+    units = np.unique(prepared.first_copies, return_inverse=True)[1]
+    for index, groups in enumerate(prepared.groups):
+        sizes = np.bincount(joined := _joined(units, groups.codes))
+        if not index or (len(sizes) >= count and sizes.max() <= len(units) / 2):
+            units = joined
+    if count > len(sizes := np.bincount(units)):
+        kind = (
+            f"groups of {prepared.groups[0].column}"
+            if prepared.groups
+            else "rows"
+            if len(sizes) == len(units)
+            else "different rows"
+        )
+        raise InputError(f"{count:,} folds need at least as many {kind}, and there are {len(sizes):,}.")
+    largest_first = np.lexsort((np.random.default_rng([seed, 5]).permutation(len(sizes)), -sizes))
+    return np.argsort(largest_first)[units] % count
+
+
+@np.errstate(all="ignore")  # A diverged fit may overflow.
+def _scores(fold: Indices, observed: Vector, held_out: Vector, weights: Vector, intercept: bool) -> CrossValidation:
+    squares, places = weights * (held_out - observed) ** 2, np.unique(fold, return_inverse=True)[1]
+    by_fold, rmse = np.bincount(places, squares) / np.bincount(places), float(np.sqrt(squares.mean()))
+    error = float(by_fold.std(ddof=1) / np.sqrt(len(by_fold)) / (2 * rmse))
+    about = np.average(observed, weights=weights) if intercept else 0.0
+    explained = float(1 - squares.sum() / (weights @ (observed - about) ** 2))
+    key = hashlib.sha256(np.r_[fold, observed, weights].tobytes()).hexdigest()[:16]
+    return CrossValidation(key, by_fold, rmse, error, explained)
 
 
 def cross_validate(
-    job: Job, problem: RegressionProblem, result: RegressionResult
+    job: Job, problem: RegressionProblem, prepared: Prepared, result: RegressionResult
 ) -> Steps[tuple[RegressionResult, list[Notice]]]:
     """The folds depend only on the seed and the rows, so every solver gets the same ones."""
     seen, count = result.observed, problem.folds
     assert seen
-    if count > len(seen.rows):
-        raise InputError(f"{count:,} folds need at least as many rows, and there are {len(seen.rows):,}.")
-    fold = np.random.default_rng([job.request.seed, 5]).permutation(len(seen.rows)) % count
+    fold = _folds(prepared, count, job.request.seed)
     splits = [(seen.rows[fold != index], seen.rows[fold == index]) for index in range(count)]
-    held_out, statuses = np.empty(len(fold)), []
+    held_out, endings = np.empty(len(fold)), dict[int, HeldOut]()
     # An earlier run saw every row, so starting from it could leak the held-out ones.
     if problem.earlier:
         raise InputError("Cross-validation cannot start from an earlier run, which has seen the held-out rows.")
     with closing(job.executor.map(partial(_held_out, job.on(None), problem), job.table, splits)) as finished:
         for item in finished:
             if item:
-                held_out[fold == item[0]], status = item[1]
-                statuses.append(status)
-            yield Progress(stage="Cross-validating", fraction=len(statuses) / count)
-    with np.errstate(all="ignore"):
-        weights = seen.noise**-2
-        squares = weights * (held_out - seen.observed) ** 2
-        by_fold, rmse = np.bincount(fold, squares) / np.bincount(fold), float(np.sqrt(squares.mean()))
-        error = float(by_fold.std(ddof=1) / np.sqrt(count) / (2 * rmse))
-        about = np.average(seen.observed, weights=weights) if result.adjustment.intercept else 0.0
-        explained = float(1 - squares.sum() / (weights @ (seen.observed - about) ** 2))
-    key = hashlib.sha256(np.r_[fold, seen.observed, weights].tobytes()).hexdigest()[:16]
-    unsettled = sum(status != "converged" for status in statuses)
+                held_out[fold == item[0]], endings[item[0]] = item[1].predictions, item[1]
+            yield Progress(stage="Cross-validating", fraction=len(endings) / count)
+    failed = sorted(index for index, ending in endings.items() if ending.status == "failed")
+    unsettled = sum(ending.status not in ("converged", "failed") for ending in endings.values())
     warnings = [Notice("folds_not_converged", {"count": unsettled, "folds": count})] if unsettled else []
-    validation = CrossValidation(key, by_fold, rmse, error, explained)
-    return replace(result, observed=replace(seen, held_out=held_out), cross_validation=validation), warnings
+    if failed:
+        warnings.append(
+            Notice("folds_failed", {"count": len(failed), "folds": count, "cause": endings[failed[0]].failure})
+        )
+    if count - len(failed) < 2:
+        return result, warnings
+    scored = ~np.isin(fold, failed)
+    validation = _scores(
+        fold[scored], seen.observed[scored], held_out[scored], prepared.weights[scored], result.adjustment.intercept
+    )
+    result = replace(result, observed=replace(seen, held_out=held_out), cross_validation=validation)
+    if np.isnan(result.variance_explained):  # The solver had no estimate of its own.
+        result = replace(result, variance_explained=max(validation.variance_explained, 0.0))
+    return result, warnings

@@ -31,8 +31,22 @@ def settings_to_predict(result: RegressionResult, settings: ImportSettings) -> I
     """A few new rows cannot show that NA or 007 is a category, so the fit's categories are read as they stand."""
     both = result.adjustment.predictors, result.adjustment.covariates
     names = result.table.verbatim if result.table.steps else [name for terms in both for name in terms.levels]
+    names = [*names, *(own.column for own in result.adjustment.groupings if own.is_text)]
     verbatim: dict[str, Any] = dict.fromkeys(names, "verbatim")
     return replace(settings, types=settings.types | verbatim)
+
+
+def _with_empty(table: Table, names: list[str]) -> Table:
+    if not names:
+        return table
+    width = sum(block.shape[1] for block in table.blocks)
+    return replace(
+        table,
+        names=(*table.names, *names),
+        blocks=(*table.blocks, np.full((table.rows, len(names)), -1, np.int32)),
+        order=np.r_[table.order, width + np.arange(len(names))],
+        levels=table.levels | dict.fromkeys(names, ()),
+    )
 
 
 def predict_table(result: RegressionResult, roles: Roles, table: Table) -> Prediction:
@@ -43,7 +57,11 @@ def predict_table(result: RegressionResult, roles: Roles, table: Table) -> Predi
 
         table = like_the_fit(table, result.table, [name for terms in both for name in terms.columns])
     _check_kinds(table, result.table, [name for terms in both for name in terms.columns if name not in terms.levels])
-    found = predict(result, roles, table)
+    # The user never asked for these categories, so new rows need not have them.
+    absent = [name for name in both[0].levels if roles.predictors is None and not find_column(table, name)]
+    found = predict(result, roles, _with_empty(table, absent))
+    if absent:
+        found = replace(found, warnings=(Notice("absent_categories", {"columns": listing(absent)}), *found.warnings))
     other_units = [name for name, unit in result.table.units.items() if table.units.get(name, unit) != unit]
     warnings = (*found.warnings, *([Notice("other_units", {"columns": listing(other_units)})] if other_units else []))
     if table.source_rows is None:

@@ -5,12 +5,15 @@ from typing import Any
 
 import numpy as np
 
-from ashwood.api import Indices, InputError, Notice, Table, Vector, listing
+from ashwood.api import Indices, InputError, Matrix, Notice, Table, Vector, listing
 from ashwood.engine.regression import columns
+from ashwood.engine.regression.filling import joint_model
 from ashwood.records.problems import Roles
-from ashwood.records.results import POOLED, Prediction, RegressionResult, Terms
+from ashwood.records.results import POOLED, Grouping, Prediction, RegressionResult
+from ashwood.tables.columns import as_written
 from ashwood.tables.names import find_column, row_numbers
 from ashwood.tables.values import refuse_faults
+from ashwood_algorithms.regression.rows.gaps import filled
 
 CELLS_AT_ONCE = 2**22
 
@@ -40,6 +43,28 @@ def _kinds(table: Table, own: dict[str, str]) -> dict[str, Any]:
     }
 
 
+def _without_gaps(result: RegressionResult, given: Matrix) -> tuple[Matrix, Vector | float]:
+    """The predictors and covariates of some rows, and the variance that their gaps add to the predictions."""
+    adjustment, filler = result.adjustment, result.adjustment.filler
+    variances: Vector | float = 0.0
+    if filler:
+        effects = np.r_[result.mean, adjustment.gamma - adjustment.loadings @ result.mean]
+        given[:, filler.columns], variances = filled(
+            joint_model(filler), given[:, filler.columns], effects[filler.columns]
+        )
+        variances = variances + np.isnan(given) @ (effects * filler.sds) ** 2
+    return np.where(np.isnan(given), np.r_[adjustment.x_means, adjustment.z_means], given), variances
+
+
+def _places_in(grouping: Grouping, table: Table, rows: Indices) -> Indices:
+    """Each row's group; -1 for one that the fit never saw."""
+    if not (name := find_column(table, grouping.column)):
+        return np.full(len(rows), -1)
+    text, places = as_written(table, name), {group: place for place, group in enumerate(grouping.groups)}
+    found = [places.get(group, -1) for group in columns.as_known(text.levels, set(places))]
+    return text.spread(np.array(found, np.int64), -1)[rows].astype(np.int64)
+
+
 @np.errstate(all="ignore")  # A diverged fit may overflow.
 def predict(result: RegressionResult, roles: Roles, table: Table, rows: Indices | None = None) -> Prediction:
     """With `rows`, as for a fold, a category that the fit never saw counts as missing instead of being refused."""
@@ -62,30 +87,33 @@ def predict(result: RegressionResult, roles: Roles, table: Table, rows: Indices 
             )
         stored.append(expanded.columns)
 
-    def centred(side: int, terms: Terms, means: Vector, centre: Vector, part: slice) -> Vector:
-        values = stored[side]._replace(rows=rows[part]).raw(np.arange(len(terms.names)))
-        gaps[part] |= np.isnan(values).any(axis=1)
-        return np.where(np.isnan(values), means, values) - centre
-
     values, variances = np.empty((2, len(rows)))
-    step = max(CELLS_AT_ONCE // max(len(result.mean), 1), 1)
+    p, step = len(result.mean), max(CELLS_AT_ONCE // max(len(result.mean), 1), 1)
     for part in (slice(start, start + step) for start in range(0, len(rows), step)):
-        z = centred(1, both[1], adjustment.z_means, adjustment.z_centre, part)
-        x = centred(0, both[0], adjustment.x_means, adjustment.x_centre, part) - z @ adjustment.loadings
+        given = np.hstack([own._replace(rows=rows[part]).raw(np.arange(len(own.slot))) for own in stored])
+        gaps[part] = np.isnan(given).any(axis=1)
+        given, of_gaps = _without_gaps(result, given) if gaps[part].any() else (given, 0.0)
+        z = given[:, p:] - adjustment.z_centre
+        x = given[:, :p] - adjustment.x_centre - z @ adjustment.loadings
         values[part] = adjustment.y_mean + z @ adjustment.gamma + x @ result.mean
         unshrunken = adjustment.y_mean_variance + np.vecdot(z @ adjustment.z_covariance, z)
-        variances[part] = result.residual_sd**2 * unshrunken + (
-            result.covariance.of(x) if result.covariance else np.nan
-        )
+        of_effects = result.covariance.of(x) if result.covariance else np.nan
+        variances[part] = result.residual_sd**2 * unshrunken + of_effects + of_gaps
+    for grouping in adjustment.groupings:
+        places = _places_in(grouping, table, rows)
+        values += np.append(grouping.levels, 0)[places]
+        variances += np.append(grouping.variances, grouping.sd**2)[places]
+        if count := int((places < 0).sum()):
+            warnings.append(Notice("new_groups", {"count": count, "column": grouping.column}))
 
     if gaps.any():
-        filled = row_numbers(table.in_source(rows[gaps]))
-        warnings.append(Notice("filled_to_predict", {"count": int(gaps.sum()), "rows": filled}))
+        with_gaps = row_numbers(table.in_source(rows[gaps]))
+        warnings.append(Notice("filled_to_predict", {"count": int(gaps.sum()), "rows": with_gaps}))
     warnings += [Notice("note_to_predict", {"note": note}) for note in table.notes if strict]
     noise: Vector | float = 1.0
     if (name := roles.errors or roles.weights) and (own := find_column(table, name)):
-        given = replace(roles, errors=own) if roles.errors else replace(roles, weights=own)
-        noise = adjustment.weight_scale / columns.precisions(table, given, rows)
+        precise = replace(roles, errors=own) if roles.errors else replace(roles, weights=own)
+        noise = adjustment.weight_scale / columns.precisions(table, precise, rows)
     elif name:
         warnings.append(Notice("average_precision", {"column": name}))
     reach = special.stdtrit(np.inf if roles.errors else adjustment.dof, 0.975) * np.sqrt(

@@ -1,156 +1,68 @@
-"""Prepares a regression once for every solver: missing values, covariates, constant columns and scaling."""
+"""Prepares a regression once for every solver, so that its rows are complete, independent and equally precise."""
 
-import threading
-from collections.abc import Hashable
-from dataclasses import dataclass, field
+from dataclasses import replace
 from typing import NamedTuple
-from weakref import WeakKeyDictionary
 
 import numpy as np
-from numpy.typing import ArrayLike
 
-from ashwood.api import Indices, InputError, Matrix, Notice, Progress, RegressionData, Steps, Table, Vector, listing
+from ashwood.api import Category, Indices, InputError, Notice, Progress, RegressionData, Steps, Table, Vector
 from ashwood.engine.registry.hosting import PluginItem
-from ashwood.engine.regression import columns
+from ashwood.engine.regression import columns, filling, grouping
+from ashwood.engine.regression.predictors import LARGEST, Predictors, Source, build_predictors, shared_predictors
 from ashwood.records.problems import Roles
-from ashwood.records.results import Adjustment, TableFacts, Terms
+from ashwood.records.results import Adjustment, Filler, TableFacts
 from ashwood.system.memory import check_memory
 from ashwood.tables.notes import notices_of
-from ashwood.tables.roles import predictor_columns
+from ashwood.tables.roles import MOST_LEVELS, chosen_columns
 from ashwood.wording import sentences
 from ashwood_algorithms.regression import designs
+from ashwood_algorithms.regression.rows import gaps
+from ashwood_algorithms.regression.rows.pilot import quick_fit
 
-LEAST_DOF = 2
-LARGEST, SMALLEST = 1e140, 1e-140  # Squares of numbers beyond these overflow.
+SMALLEST = 1e-140
+MOST_PASSES = 4
+SETTLED = 0.05  # A smaller change in a row's variance, or a grouping's, is not worth a new design.
 
 
-class Predictors(NamedTuple):
-    """Everything that does not depend on the response."""
+class Response(NamedTuple):
+    """Prepared as some predictors were."""
 
-    built: designs.Built
-    terms: Terms
-    covariates: Terms
-    z_means: Vector
-    basis: Matrix
-    from_basis: Matrix  # Turns overlaps with the basis into coefficients of the covariates.
-    roots: Vector
-    weight_scale: float
-    dof: int
-    notices: list[Notice]
+    y: Vector
+    mean: float
+    overlaps: Vector  # With the covariates' basis.
+    scale: float
 
 
 class Prepared(NamedTuple):
     data: RegressionData
     adjustment: Adjustment
-    kept: Indices  # The predictors that the solver sees.
+    x: Predictors
     rows: Indices
     observed: Vector
-    roots: Vector
+    weights: Vector  # As the user gave them, with a mean of 1.
+    groups: list[grouping.Groups]
+    first_copies: Indices
+    categories: list[str]  # The columns of the table behind the data's categories.
     notices: list[Notice]
     facts: TableFacts
 
+    @property
+    def kept(self) -> Indices:
+        """The predictors that the solver sees."""
+        return self.x.built.kept
 
-def _named(terms: Terms, which: ArrayLike) -> str:
-    return listing([terms.names[index] for index in np.flatnonzero(which)])
 
-
-def _check_memory(stored: designs.Columns, solver: PluginItem) -> None:
-    n, p = len(stored.rows), len(stored.slot)
-    dense = not designs.stays_compact(stored) or "dense" in solver.needs
-    cells = (n * p if dense else 0) + (5 * min(n, p) ** 2 if "gram" in solver.needs else 0) + 150 * p
+def _check_memory(source: Source, solver: PluginItem) -> None:
+    n, p = len(source.stored.rows), len(source.terms.names)
+    dense = not source.is_compact or "dense" in solver.needs
+    cells = (n * p if dense else 0) + (5 * min(n, p) ** 2 if "gram" in solver.needs else 0) + 250 * p
     advice = "Use fewer predictors" + (", or the solver mr-ash, which needs the least." if solver.needs else ".")
     check_memory(8 * cells, f"Fitting {n:,} rows by {p:,} predictors with {solver.id}", advice)
 
 
-def _predictors(table: Table, roles: Roles, terms: Terms, stored: designs.Columns) -> Steps[Predictors]:
-    rows, weights = stored.rows, columns.precisions(table, roles, stored.rows)
-    roots = np.sqrt(weights / weights.mean())
-    covariates = columns.terms_of(table, roles.covariates, rows, roles.intercept)
-    if len(rows) - roles.intercept - len(covariates.names) < LEAST_DOF:
-        extra = f" for {len(covariates.names):,} covariate terms" if covariates.names else ""
-        needed = LEAST_DOF + roles.intercept + len(covariates.names)
-        raise InputError(f"There are too few usable rows{extra}: {len(rows):,}, where at least {needed:,} are needed.")
-    Z = columns.expand(table, covariates, rows).columns.raw(np.arange(len(covariates.names)))
-    z = designs.centre(Z, roots, roles.intercept)
-    basis, independent = designs.orthonormal_basis(Z * (z.squares > 0))
-    from_basis = np.zeros((Z.shape[1], len(independent)))
-    from_basis[independent] = np.linalg.inv(np.triu(basis.T @ Z[:, independent]))
-    dof = len(rows) - roles.intercept - len(independent)
-    built = yield from designs.build(stored, roots, basis, roles.intercept, dof if roles.standardize else None)
-
-    x, notes = built.centred, []
-    if (extreme := ~(x.squares < LARGEST**2) | ~np.isfinite(x.means)).any():
-        raise InputError(f"The values of {_named(terms, extreme)} are infinite or too large to square. Rescale them.")
-    explained = x.squares > 0
-    explained[built.kept] = False
-    for role, own, found in (("predictor", terms, x), ("covariate", covariates, z)):
-        if found.gaps.any():
-            notes.append(
-                Notice("filled", {"count": int(found.gaps.sum()), "role": role, "columns": _named(own, found.gaps)})
-            )
-    for kind, own, which in (
-        ("constant_predictors", terms, x.squares == 0),
-        ("explained_predictors", terms, explained),
-        ("redundant_covariates", covariates, ~from_basis.any(axis=1)),
-    ):
-        if which.any():
-            notes.append(Notice(kind, {"columns": _named(own, which)}))
-    if not len(built.kept):
-        raise InputError(f"No predictor is left to fit. {' '.join(sentences(notes))}")
-    return Predictors(built, terms, covariates, z.means, basis, from_basis, roots, float(weights.mean()), dof, notes)
-
-
-@dataclass
-class _Kept:
-    key: Hashable
-    lock: threading.Lock = field(default_factory=threading.Lock)
-    predictors: Predictors | None = None
-
-
-_latest: WeakKeyDictionary[Table, _Kept] = WeakKeyDictionary()
-_choosing = threading.Lock()
-
-
-def _shared_predictors(table: Table, roles: Roles, terms: Terms, stored: designs.Columns) -> Steps[Predictors]:
-    """Each table keeps its latest design, for the next response or solver."""
-    key = (
-        terms.columns,
-        roles.covariates,
-        roles.errors,
-        roles.weights,
-        roles.intercept,
-        roles.standardize,
-        stored.rows.tobytes(),
-    )
-    with _choosing:
-        if (kept := _latest.get(table)) is None or kept.key != key:
-            kept = _latest[table] = _Kept(key)
-    while not kept.lock.acquire(timeout=0.02):
-        yield Progress()
-    try:
-        kept.predictors = kept.predictors or (yield from _predictors(table, roles, terms, stored))
-        return kept.predictors
-    finally:
-        kept.lock.release()
-
-
-def prepare(table: Table, roles: Roles, solver: PluginItem, seed: int, only: Indices | None = None) -> Steps[Prepared]:
-    """`only` restricts it to some of the usable rows, as for one fold."""
-    names, notes = predictor_columns(table, roles)
-    if not names:
-        reasons = [f"There are no predictors: choose at least one column beside {roles.response}.", *sentences(notes)]
-        raise InputError(" ".join(reasons))
-    rows, left_out = columns.usable_rows(table, roles, names) if only is None else (only, [])
-    if not len(rows):
-        raise InputError(f"No row can be used. {' '.join(sentences(left_out))}")
-    terms = columns.terms_of(table, names, rows, roles.intercept)
-    stored = columns.expand(table, terms, rows).columns
-    _check_memory(stored, solver)
-    x = yield from (_shared_predictors if only is None else _predictors)(table, roles, terms, stored)
-
-    observed = table.numbers(roles.response)[rows]
+def _response(observed: Vector, x: Predictors, roles: Roles) -> Response:
     y = observed[:, None].copy()
-    centred = designs.centre(y, x.roots, roles.intercept)
+    centred = x.rows.centre(y)
     overlaps = y[:, 0] @ x.basis
     y = y[:, 0] - x.basis @ overlaps
     if not centred.squares[0] < LARGEST**2 or 0 < np.ptp(observed) < SMALLEST:
@@ -158,25 +70,164 @@ def prepare(table: Table, roles: Roles, solver: PluginItem, seed: int, only: Ind
     if not centred.squares[0] or y @ y < 1e-24 * centred.squares[0]:
         why = "is fully explained by the covariates" if centred.squares[0] else "is constant"
         raise InputError(f"The response {roles.response} {why}, so there is nothing to fit.")
-    y_scale = float(np.sqrt(y @ y / x.dof)) if roles.standardize else 1.0
-    y /= y_scale
+    scale = float(np.sqrt(y @ y / x.dof)) if roles.standardize else 1.0
+    y /= scale
     y.flags.writeable = x.built.scales.flags.writeable = False
-    known_sigma = x.weight_scale**-0.5 / y_scale if roles.errors else None
+    return Response(y, float(centred.means[0]) if roles.intercept else 0.0, overlaps, scale)
+
+
+class _Rows(NamedTuple):
+    """What is known of the rows before any fit."""
+
+    roles: Roles
+    source: Source
+    observed: Vector
+    weights: Vector
+    noise_sd: float | None  # Of a row of weight 1, if the errors are known.
+    groups: list[grouping.Groups]
+
+    def data(self, x: Predictors, response: Response) -> RegressionData:
+        known_sigma = self.noise_sd and self.noise_sd / response.scale
+        return RegressionData(x.built.X, response.y, x.dof, response.scale, x.built.scales, known_sigma=known_sigma)
+
+    def scales(self, weights: Vector, source: Source, fixed: Indices) -> designs.RowScales:
+        """With the groups' variances that suit a fit to the `fixed` columns of the source."""
+        plain = designs.RowScales(np.sqrt(weights), self.roles.intercept)
+        if not self.groups:
+            return plain
+        from ashwood_algorithms.regression.rows import groups
+
+        values = np.asfortranarray(np.c_[source.stored.raw(fixed), self.observed])
+        plain.centre(values)
+        indicators = [groups.indicators(own.codes, plain.roots) for own in self.groups]
+        known = self.noise_sd and self.noise_sd**2
+        ratios = groups.likeliest_ratios(indicators, np.c_[plain.constant_basis, values[:, :-1]], values[:, -1], known)
+        return designs.RowScales(plain.roots, self.roles.intercept, groups.Whitening(indicators, ratios))
+
+
+def _independent(rows: _Rows, x: Predictors, filler: Filler | None) -> Steps[Predictors]:
+    """How much gaps and groups add to the noise depends on the effects, so quick fits and new designs take turns."""
+    source, stored, p = rows.source, rows.source.stored, len(rows.source.terms.names)
+    has_gaps, weights = bool(filler and x.gaps[filler.columns].any()), rows.weights
+    if not (has_gaps or rows.groups):
+        return x
+    source = filling.with_gaps_filled(source, filler) if filler and has_gaps else source
+    covariates = p + np.flatnonzero(x.from_basis.any(axis=1))
+    # At first the groups take all that they can, or predictors that merely identify them would.
+    scales = rows.scales(weights, source, covariates)
+    for _ in range(MOST_PASSES):
+        x = yield from build_predictors(source, scales, rows.roles)
+        yield Progress(stage="Weighing gaps and groups")
+        response = _response(rows.observed, x, rows.roles)
+        pilot = quick_fit(rows.data(x, response))
+        if filler and has_gaps:
+            b = np.zeros(p)
+            b[x.built.kept] = pilot.b * response.scale / x.built.scales
+            effects = np.r_[b, x.from_basis @ (response.overlaps - x.built.overlaps @ b)][filler.columns]
+            added = gaps.filled(filling.joint_model(filler), stored.raw(filler.columns), effects)[1]
+            spare = x.dof - np.count_nonzero(b)
+            noise = rows.noise_sd or response.scale * np.sqrt(max(float(pilot.residual @ pilot.residual) / spare, 1e-8))
+            weights = 1 / (1 / rows.weights + added / noise**2)
+        before, scales = scales, rows.scales(weights, source, np.r_[covariates, x.built.kept[pilot.b != 0]])
+        if scales.distance(before) < SETTLED:
+            break
+    return x
+
+
+def _honest_dof(x: Predictors, rows: _Rows) -> int:
+    """A response that is the same throughout each group has only one observation in each."""
+    for groups in reversed(rows.groups):
+        some = np.empty(groups.codes.max() + 1)
+        some[groups.codes] = rows.observed
+        if (some[groups.codes] == rows.observed).all():
+            return max(len(some) - (len(rows.observed) - x.dof), 2)
+    return x.dof
+
+
+def _categories(source: Source, x: Predictors, intercept: bool) -> dict[str, Category]:
+    terms, found = source.terms, {}
+    owners = terms.owners[x.built.kept] if terms.levels else x.built.kept
+    for index, name in enumerate(terms.columns) if terms.levels else ():
+        if name in terms.levels and len(own := np.arange(*np.searchsorted(owners, [index, index + 1]))):
+            found[name] = Category(own, intercept and len(own) == len(terms.categories(name)) <= MOST_LEVELS)
+    return found
+
+
+def _source(table: Table, roles: Roles, names: tuple[str, ...], rows: Indices, solver: PluginItem) -> Source:
+    # All the levels together repeat the intercept, which not every solver can bear.
+    terms = columns.terms_of(table, names, rows, None if "terms" in solver.gives else roles.intercept)
+    covariates = columns.terms_of(table, roles.covariates, rows, roles.intercept)
+    stored = columns.expand(table, terms + covariates, rows).columns
+    return Source(terms, covariates, stored, designs.stays_compact(stored))
+
+
+def prepare(table: Table, roles: Roles, solver: PluginItem, seed: int, only: Indices | None = None) -> Steps[Prepared]:
+    """`only` restricts it to some of the usable rows, as for one fold."""
+    names, groupings, notes = chosen_columns(table, roles)
+    if not names:
+        reasons = [f"There are no predictors: choose at least one column beside {roles.response}.", *sentences(notes)]
+        raise InputError(" ".join(reasons))
+    used, left_out = columns.usable_rows(table, roles, names) if only is None else (only, [])
+    if not len(used):
+        raise InputError(f"No row can be used. {' '.join(sentences(left_out))}")
+    source = _source(table, roles, names, used, solver)
+    _check_memory(source, solver)
+    used, first_copies, repeats = grouping.without_repeats(table, roles, source.stored)
+    source = source._replace(stored=source.stored._replace(rows=used))
+    precisions = columns.precisions(table, roles, used)
+    rows = _Rows(
+        roles,
+        source,
+        table.numbers(roles.response)[used],
+        precisions / precisions.mean(),
+        float(precisions.mean() ** -0.5) if roles.errors else None,
+        grouping.groups_in(table, groupings, used),
+    )
+
+    plain = source, designs.RowScales(np.sqrt(rows.weights), roles.intercept), roles
+    x = yield from (shared_predictors(table, *plain) if only is None else build_predictors(*plain))
+    response = _response(rows.observed, x, roles)
+    filler = filling.filler_for(source, x, response.y) if roles.missing != "mean" else None
+    of_gaps = filling.gap_notices(source, x.gaps, filler)
+    x = yield from _independent(rows, x, filler)
+    response, categories = _response(rows.observed, x, roles), _categories(source, x, roles.intercept)
+    data = replace(
+        rows.data(x, response),
+        dof=_honest_dof(x, rows),
+        seed=seed,
+        categories=tuple(categories.values()),
+        family=roles.family if "student" in solver.families else "normal",
+        observed=rows.observed,
+        basis=x.whole_basis,
+    )
     adjustment = Adjustment(
-        x.terms,
-        x.covariates,
+        source.terms,
+        source.covariates,
         roles.intercept,
-        float(centred.means[0]) if roles.intercept else 0.0,
+        response.mean,
         x.built.centred.means,
-        x.z_means,
-        x.from_basis @ overlaps,
+        x.z.means,
+        x.from_basis @ response.overlaps,
         x.from_basis @ x.built.overlaps,
         x.from_basis @ x.from_basis.T,
-        len(rows),
-        x.dof,
-        x.weight_scale,
+        len(used),
+        data.dof,
+        float(precisions.mean()),
+        effective_rows=float(x.rows.constant @ x.rows.constant),
+        filler=filler,
     )
-    data = RegressionData(x.built.X, y, x.dof, y_scale, x.built.scales, seed, known_sigma)
-    notices = [*notices_of(table), *notes, *left_out, *x.notices]
-    facts = TableFacts.of(table, {roles.response, *names, *roles.covariates})
-    return Prepared(data, adjustment, x.built.kept, rows, observed, x.roots, notices, facts)
+    notices = [*notices_of(table), *notes, *left_out, *repeats, *of_gaps, *x.notices]
+    facts = TableFacts.of(table, {roles.response, *names, *roles.covariates, *groupings})
+    return Prepared(
+        data,
+        adjustment,
+        x,
+        used,
+        rows.observed,
+        rows.weights,
+        rows.groups,
+        first_copies,
+        list(categories),
+        notices,
+        facts,
+    )

@@ -4,7 +4,7 @@ from dataclasses import replace
 
 import numpy as np
 
-from ashwood.api import Fit, Notice, Steps
+from ashwood.api import Fit, Indices, Notice, Steps, Table, listing
 from ashwood.engine.execution.job import Conclusion, Job
 from ashwood.engine.execution.recorder import Recorder
 from ashwood.engine.registry.contract import notices_in
@@ -14,6 +14,41 @@ from ashwood.engine.regression.fitting import fit
 from ashwood.engine.regression.preparation import Prepared, prepare
 from ashwood.records.problems import RegressionProblem
 from ashwood.records.results import RegressionResult
+from ashwood.tables.names import row_numbers
+
+
+def _of_tails(table: Table, prepared: Prepared, found: Fit) -> list[Notice]:
+    """One line for each thing that was done."""
+    if not (tails := found.tails):
+        return []
+
+    def about(rows: Indices) -> dict[str, str | int | float]:
+        return {"count": len(rows), "rows": row_numbers(table.in_source(prepared.rows[rows]))}
+
+    def names(columns: Indices) -> str:
+        return listing([prepared.adjustment.predictors.names[index] for index in prepared.kept[columns]])
+
+    notices = [Notice("heavy_tails", {"dof": tails.dof})] if tails.dof < np.inf else []
+    notices += [
+        Notice(kind, about(rows))
+        for kind, rows in (("outliers", tails.outliers), ("wild_rows", tails.wild))
+        if len(rows)
+    ]
+    if len(tails.spurious):
+        notices.append(Notice("spurious_calls", {"columns": names(tails.spurious)}))
+    if len(tails.fragile):
+        notices.append(Notice("fragile_calls", {"columns": names(tails.fragile)} | about(tails.carriers)))
+    return notices
+
+
+def _of_columns(result: RegressionResult) -> list[Notice]:
+    terms = result.adjustment.predictors
+    notices = [
+        Notice("grouped", {"column": own.column, "count": len(own.groups), "sd": own.sd})
+        for own in result.adjustment.groupings
+    ]
+    whole = [name for name in result.term_pip if name not in terms.baselines]
+    return [*notices, Notice("categories", {"columns": listing(whole)})] if whole else notices
 
 
 def _noise_warnings(prepared: Prepared, result: RegressionResult) -> list[Notice]:
@@ -36,8 +71,13 @@ def solve_regression(job: Job, problem: RegressionProblem, recorder: Recorder) -
     warnings = notices_in(found)
     if found.status != "converged" and not warnings:
         warnings.append(Notice("not_converged", {"status": found.status}))
-    warnings += [*_noise_warnings(prepared, result), *prepared.notices]
+    warnings += [
+        *_noise_warnings(prepared, result),
+        *prepared.notices,
+        *_of_tails(job.table, prepared, found),
+        *_of_columns(result),
+    ]
     if problem.folds:
-        result, more = yield from cross_validate(job, problem, result)
+        result, more = yield from cross_validate(job, problem, prepared, result)
         warnings += more
     return Conclusion(found.status, tuple(warnings), result)

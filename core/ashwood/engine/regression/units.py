@@ -1,10 +1,12 @@
 """Maps a solver's answer back to the user's units."""
 
+from dataclasses import replace
+
 import numpy as np
 
 from ashwood.api import Covariance, Fit, Matrix, Vector
 from ashwood.engine.regression.preparation import Prepared
-from ashwood.records.results import Observed, RegressionResult
+from ashwood.records.results import Adjustment, Grouping, Observed, RegressionResult
 
 Z_95 = 1.959963984540054
 
@@ -16,12 +18,71 @@ def to_user_scale(prepared: Prepared) -> Vector:
 
 def objective_shift(prepared: Prepared) -> float:
     """An objective is a negative log density of the response, so it moves with the response's units."""
-    return float(prepared.data.dof * np.log(prepared.data.y_scale) - np.log(prepared.roots).sum())
+    return float(prepared.data.dof * np.log(prepared.data.y_scale) - np.log(prepared.x.rows.roots).sum())
+
+
+def _without_wild_rows(prepared: Prepared, fit: Fit) -> tuple[Adjustment, Vector]:
+    """The intercept and covariates are least squares, which a mistyped value would wreck. Also what it is out by."""
+    adjustment, x, errors = prepared.adjustment, prepared.x, np.zeros(len(prepared.rows))
+    if not (fit.tails and len(fit.tails.wild)):
+        return adjustment, errors
+    errors[fit.tails.wild] = fit.tails.errors
+    scale, constant = prepared.data.y_scale, x.rows.constant
+    y_mean = adjustment.y_mean - adjustment.intercept * scale * float(constant @ errors / (constant @ constant))
+    return replace(
+        adjustment, y_mean=y_mean, gamma=adjustment.gamma - scale * x.from_basis @ (errors @ x.basis)
+    ), errors
+
+
+def _groupings(prepared: Prepared, residual: Vector, sigma: float) -> tuple[tuple[Grouping, ...], Vector]:
+    """From the prepared residual. Also the sum of each row's levels."""
+    found, of_rows, mixing = [], np.zeros(len(residual)), prepared.x.rows.mixing
+    for groups, ratio, (levels, variances) in (
+        zip(prepared.groups, mixing.ratios, mixing.levels(residual * prepared.data.y_scale), strict=True)
+        if mixing
+        else ()
+    ):
+        named = slice(len(groups.levels))
+        sd = sigma * float(np.sqrt(ratio))
+        found.append(
+            Grouping(groups.column, sd, groups.levels, levels[named], sigma**2 * variances[named], groups.is_text)
+        )
+        of_rows += levels[groups.codes]
+    return tuple(found), of_rows
+
+
+def _inflation(prepared: Prepared, fit: Fit) -> float:
+    """Whitening shrinks the differences between groups, and with them the fit's errors along those."""
+    if not (mixing := prepared.x.rows.mixing):
+        return 1.0
+    factor = fit.covariance.factor if fit.covariance else None
+    errors = prepared.data.X.times(fit.mean[:, None] if factor is None else factor[:, :48])
+    return float(np.square(mixing.undone(errors)).sum() / max(np.square(errors).sum(), 1e-300))
+
+
+def _for_new_rows(prepared: Prepared, fit: Fit, errors: Vector, response: Vector) -> float:
+    """The share of the variance that predictions would explain, in new groups if there are groups."""
+    data, n = prepared.data, len(errors)
+    squares, optimism = float(prepared.weights @ errors**2) / (n - prepared.x.whole_basis.shape[1]), fit.optimism
+    if optimism is not None:
+        squares += optimism * data.y_scale**2 * _inflation(prepared, fit)
+    elif (share := data.X.shape[1] / data.dof) <= 0.1:  # Whatever the solver did, least squares overfits more.
+        squares /= (1 - share) ** 2
+    else:
+        return np.nan
+    squares *= 1 + prepared.x.basis.shape[1] / data.dof
+    return max(1 - squares * (n - prepared.adjustment.intercept) / _total(prepared, response), 0.0)
+
+
+def _total(prepared: Prepared, response: Vector) -> float:
+    about = np.average(response, weights=prepared.weights) if prepared.adjustment.intercept else 0.0
+    return float(prepared.weights @ (response - about) ** 2)
 
 
 @np.errstate(all="ignore")  # A diverged fit may overflow.
 def in_user_units(prepared: Prepared, fit: Fit) -> RegressionResult:
-    data, adjustment, kept = prepared.data, prepared.adjustment, prepared.kept
+    data, kept, rows = prepared.data, prepared.kept, prepared.x.rows
+    adjustment, wild = _without_wild_rows(prepared, fit)
     p, factors = len(adjustment.x_means), to_user_scale(prepared)
 
     def spread(values: Matrix | None, scale: Vector | float = factors, elsewhere: float = np.nan) -> Matrix:
@@ -31,12 +92,18 @@ def in_user_units(prepared: Prepared, fit: Fit) -> RegressionResult:
         return full
 
     residual = data.y - data.X.times(fit.mean)
-    rss = float(residual @ residual)
-    sigma = data.y_scale * (fit.residual_sd or data.known_sigma or float(np.sqrt(rss / data.dof)))
+    raw = fit.mean + data.X.transposed_times(residual) / data.X.squared_norms
+    sigma = data.y_scale * (fit.residual_sd or data.known_sigma or float(np.sqrt(residual @ residual / data.dof)))
+    if wild.any():
+        residual += prepared.x.whole_basis @ (wild @ prepared.x.whole_basis)
+    groupings, levels = _groupings(prepared, residual - wild, sigma)
     mean, covariance = spread(fit.mean, elsewhere=0), None
     if own := fit.covariance or (None if fit.sd is None else Covariance(fit.sd**2)):
         few = factors[own.columns]
-        covariance = Covariance(spread(own.diagonal, factors**2, 0), kept[own.columns], own.joint * np.outer(few, few))
+        factor = None if own.factor is None else spread(own.factor, elsewhere=0)
+        covariance = Covariance(
+            spread(own.diagonal, factors**2, 0), kept[own.columns], own.joint * np.outer(few, few), factor
+        )
     interval = fit.interval
     if interval is None:
         interval = fit.mean[:, None] + Z_95 * np.outer(fit.mean * np.nan if fit.sd is None else fit.sd, [-1, 1])
@@ -52,17 +119,22 @@ def in_user_units(prepared: Prepared, fit: Fit) -> RegressionResult:
     sds = np.sqrt(sigma**2 * own_variances + (covariance.of(combinations) if covariance else np.nan))
     estimable = np.where(np.diag(adjustment.z_covariance) > 0, 1, np.nan)
 
-    about = np.average(prepared.observed, weights=prepared.roots**2) if adjustment.intercept else 0.0
-    total = np.square((prepared.observed - about) * prepared.roots).sum()
-    errors = residual * data.y_scale / prepared.roots
+    # V^-1 times a residual leaves what the groups' levels do not explain.
+    errors, wild = (
+        (rows.mixing.transposed_times(each) if rows.mixing else each) * data.y_scale / rows.roots
+        for each in (residual, wild)
+    )
+    rss = float(prepared.weights @ errors**2)
+    term_pip = np.full(len(data.categories), np.nan) if fit.term_pip is None else fit.term_pip
+    tails = fit.tails if fit.tails and fit.tails.dof < np.inf else None
     return RegressionResult(
-        adjustment=adjustment,
+        adjustment=replace(adjustment, groupings=groupings),
         mean=mean,
         sd=spread(fit.sd),
         interval=spread(interval),
         pip=spread(fit.pip, 1.0),
         lfsr=spread(fit.lfsr, 1.0),
-        raw=spread(fit.mean + data.X.transposed_times(residual) / data.X.squared_norms),
+        raw=spread(raw),
         scales=spread(np.sqrt(data.X.squared_norms / (data.y @ data.y)), 1 / factors, 0),
         ridge=None if fit.ridge is None else spread(fit.ridge, elsewhere=0),
         covariance=covariance,
@@ -74,13 +146,22 @@ def in_user_units(prepared: Prepared, fit: Fit) -> RegressionResult:
         else 0.0,
         intercept_sd=float(sds[0]),
         residual_sd=float(sigma),
-        rmse=float(np.sqrt(rss / len(errors)) * data.y_scale),
-        variance_explained=float(1 - rss * data.y_scale**2 / total),
+        rmse=float(np.sqrt(rss / len(errors))),
+        variance_explained=_for_new_rows(prepared, fit, errors + levels - wild, prepared.observed - wild),
+        fitted_explained=1 - rss / _total(prepared, prepared.observed),
         objective=np.nan if fit.objective is None else fit.objective + objective_shift(prepared),
         iterations=fit.iterations or 0,
         prior=fit.prior,
         values=fit.values,
         curves=fit.curves,
-        observed=Observed(prepared.rows, prepared.observed, prepared.observed - errors, 1 / prepared.roots),
+        observed=Observed(
+            prepared.rows,
+            prepared.observed,
+            prepared.observed - errors,
+            1 / rows.roots,
+            outliers=tails.outliers if tails else None,
+        ),
         table=prepared.facts,
+        term_pip=dict(zip(prepared.categories, term_pip.tolist(), strict=True)),
+        noise_dof=tails.dof if tails else None,
     )

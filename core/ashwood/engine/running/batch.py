@@ -25,7 +25,11 @@ def for_responses(table: Table, responses: str | Iterable[str], requests: Sequen
     problem = requests[0].problem
     assert isinstance(problem, RegressionProblem)
     roles = problem.roles
-    otherwise = {*select_columns(table, [*roles.covariates, *filter(None, (roles.errors, roles.weights, roles.id))])}
+    otherwise = {
+        *select_columns(
+            table, [*roles.covariates, *(roles.groups or ()), *filter(None, (roles.errors, roles.weights, roles.id))]
+        )
+    }
     if not (names := [name for name in select_columns(table, responses) if name not in otherwise]):
         raise InputError("Name at least one response.")
     shared = replace(roles, ignored=tuple(dict.fromkeys((*roles.ignored, *names))))

@@ -43,6 +43,8 @@ def obstacle(method: PluginItem, problem: Problem) -> str:
         case RegressionProblem():
             if problem.roles.errors and not method.takes_known_errors:
                 return "It cannot hold the noise at known errors. Give 1/error^2 as weights instead."
+            if problem.roles.family not in ("auto", *method.families):
+                return f"It does not know the family {problem.roles.family}."
             if problem.folds and "predictions" not in method.gives:
                 return "It gives no predictions, so it cannot be cross-validated."
         case ChainProblem():

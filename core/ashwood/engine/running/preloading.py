@@ -47,14 +47,10 @@ def warm_up(registry: Registry) -> Steps[None]:
         load([name])
         yield Progress()
     rng = np.random.default_rng(0)
-    for p in (4, 80):  # Few predictors take another road than many.
-        X = np.asfortranarray(rng.standard_normal((40, p + 1)))
-        X[:, 0] += 2 * X[:, 1]
-        table = Table(tuple(map(str, range(p + 1))), (X,), np.arange(p + 1))
-        session = Session(Tables([DataSet("warm", "warm", table)]))
-        yield from RunningJob(
-            make_job(registry, session, Request(RegressionProblem("warm", Roles("0")), "auto"))
-        ).steps()
+    X = np.asfortranarray(rng.standard_normal((100, 200)))
+    X[:, 0] += 2 * X[:, 1]
+    session = Session(Tables([DataSet("warm", "warm", Table(tuple(map(str, range(200))), (X,), np.arange(200)))]))
+    yield from RunningJob(make_job(registry, session, Request(RegressionProblem("warm", Roles("0")), "mr-ash"))).steps()
     for name in FOR_EVIDENCE:
         load([name])
         yield Progress()

@@ -32,7 +32,9 @@ def _agreement(old: Result | None, new: Result | None) -> tuple[bool, str]:
                 return False, ""
             largest = max(np.nanmax(np.abs(old.mean) * old.scales), 1e-3)
             gap = float(np.nanmax(np.abs(old.mean - new.mean) * old.scales) / largest)
-            agrees = gap < 1e-3 and bool(np.allclose(old.pip, new.pip, atol=0.01, equal_nan=True))
+            # Another machine may take other draws, so a change must matter beside the uncertainty.
+            is_near = (np.abs(old.mean - new.mean) <= 0.1 * np.fmax(old.sd, new.sd))[old.scales > 0].all()
+            agrees = bool((gap < 1e-3 or is_near) and np.allclose(old.pip, new.pip, atol=0.05, equal_nan=True))
             return agrees, f"The largest change in a coefficient is {gap:.2g} of the largest effect."
         case EvidenceResult():
             if not isinstance(new, EvidenceResult):

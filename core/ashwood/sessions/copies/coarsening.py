@@ -30,7 +30,7 @@ def _rounded_size(values: Matrix | float, rows: int) -> Matrix:
 def coarsened(result: RegressionResult) -> RegressionResult:
     old, b = result.adjustment, result.mean
     # Each column is measured by what the covariates leave of it, so that the intervals hardly change.
-    x_sds = result.scales * result.rmse / np.sqrt(1 - result.variance_explained)
+    x_sds = result.scales * result.rmse / np.sqrt(1 - result.fitted_explained)
     z_sds = 1 / np.sqrt(old.rows * np.diag(old.z_covariance))
     z_means = _rounded(old.z_means, z_sds / np.sqrt(old.rows))
     shift = (z_means - old.z_means) @ old.loadings if old.intercept else 0.0
@@ -48,6 +48,7 @@ def coarsened(result: RegressionResult) -> RegressionResult:
         loadings=loadings,
         z_covariance=old.z_covariance * np.outer(stretch, stretch),
         weight_scale=float(_rounded_size(old.weight_scale, old.rows)),
+        effective_rows=old.effective_rows and float(old.rows * _rounded_size(old.effective_rows / old.rows, old.rows)),
     )
     return replace(
         result,

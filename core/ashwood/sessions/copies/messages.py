@@ -9,11 +9,23 @@ from ashwood.sessions.copies.public import is_built_in, public
 WARNINGS = {
     "stopped": ("stopped", ""),
     "text_not_predictors": ("text_not_predictors_in_copy", ""),
+    "many_levels": ("text_not_predictors_in_copy", ""),
     "row_labels": ("row_labels_in_copy", ""),
     "only_genotypes": ("only_genotypes_in_copy", ""),
     "missing_response": ("missing_response_in_copy", "count"),
     "missing_predictor": ("missing_predictor_in_copy", "count"),
     "filled": ("filled_in_copy", "count role"),
+    "filled_from_others": ("filled_from_others_in_copy", "count role"),
+    "repeats_merged": ("repeats_merged_in_copy", "count"),
+    "repeats_kept": ("repeats_kept_in_copy", "count"),
+    "grouped": ("grouped", "column count sd"),
+    "categories": ("categories_in_copy", ""),
+    "heavy_tails": ("heavy_tails", "dof"),
+    "outliers": ("outliers_in_copy", "count"),
+    "wild_rows": ("wild_rows_in_copy", "count"),
+    "spurious_calls": ("spurious_calls_in_copy", ""),
+    "fragile_calls": ("fragile_calls_in_copy", ""),
+    "folds_failed": ("folds_failed_in_copy", "count folds"),
     "constant_predictors": ("set_aside_in_copy", ""),
     "redundant_covariates": ("set_aside_in_copy", ""),
     "explained_predictors": ("explained_predictors_in_copy", ""),
@@ -29,7 +41,17 @@ WARNINGS = {
     "undeclared_bound": ("undeclared_bound_in_copy", ""),
 }
 # The built-in solvers word these themselves, and name nothing in them.
-PLAIN_WARNINGS = {"limit", "stalled", "cycling", "diverged", "dense_signal", "published_probabilities"}
+PLAIN_WARNINGS = {
+    "limit",
+    "stalled",
+    "cycling",
+    "diverged",
+    "dense_signal",
+    "published_probabilities",
+    "chains_disagree",
+    "short_run",
+    "variational_stuck",
+}
 # The checks whose advice names no parameter.
 PLAIN_ADVICE = {
     *("r_hat", "autocorrelation_time", "effective_size", "chain_levels", "normalized", "jacobian", "slope"),

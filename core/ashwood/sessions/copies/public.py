@@ -6,7 +6,15 @@ from typing import Any
 from ashwood.api import ChainReading, Covariance, Curve, Diagnostic, Genome, TableStep, Truth
 from ashwood.records.problems import ChainProblem, ModelProblem, ModelText, RegressionProblem, Roles
 from ashwood.records.requests import Request
-from ashwood.records.results import Adjustment, CrossValidation, EvidenceResult, RegressionResult, TableFacts, Terms
+from ashwood.records.results import (
+    Adjustment,
+    CrossValidation,
+    EvidenceResult,
+    Grouping,
+    RegressionResult,
+    TableFacts,
+    Terms,
+)
 from ashwood.records.session import DataSet, Paths, Run, Session, Trace, Walkers
 
 # Fields that stay as they are, whatever the data. Others stay only in a form that the code beside this file has
@@ -17,7 +25,7 @@ PUBLIC: dict[type, str] = {
     Genome: "names chromosomes positions",
     Truth: "",
     ModelText: "id name",
-    Roles: "response predictors covariates errors weights id ignored missing intercept standardize",
+    Roles: "response predictors covariates errors weights id ignored missing intercept standardize family groups",
     ChainReading: "log_posterior stored_as weight chain burn_in nested jacobian normalized box_prior source",
     RegressionProblem: "roles folds",
     ModelProblem: "prior_width",
@@ -31,10 +39,13 @@ PUBLIC: dict[type, str] = {
     Terms: "",
     TableFacts: "date_order dates truths verbatim dates_at_first",
     TableStep: "kind",
-    Adjustment: "intercept rows dof weight_scale",
+    Adjustment: "intercept rows dof weight_scale effective_rows",
+    Grouping: "column sd",
     Covariance: "",
     CrossValidation: "rmse rmse_error variance_explained",
-    RegressionResult: "residual_sd rmse variance_explained objective iterations",
+    RegressionResult: (
+        "residual_sd rmse variance_explained fitted_explained explains_new_rows noise_dof objective iterations"
+    ),
     Diagnostic: "name value passed meaning advisory kind",
     EvidenceResult: "ln_z error error_range verdict columns observed normalized",
 }

@@ -107,7 +107,13 @@ def _covariance(old: Covariance, x: _Recoding) -> Covariance:
         mixing = x.matrix[joined[rebased]]
         joint[np.ix_(rebased, rebased)] += (mixing * old.diagonal @ mixing.T).toarray()
         diagonal[joined[rebased]] = 0
-    return public(old, diagonal=diagonal, columns=joined, joint=joint)
+    return public(
+        old,
+        diagonal=diagonal,
+        columns=joined,
+        joint=joint,
+        factor=None if old.factor is None else x.matrix @ old.factor,
+    )
 
 
 def _spreads(terms: Terms, means: Vector, effects: Vector, wanted: set[str]) -> dict[str, float]:
@@ -143,6 +149,7 @@ def _adjustment(result: RegressionResult, x: _Recoding, z: _Recoding, spreads: d
         loadings=loadings,
         z_covariance=z.matrix @ old.z_covariance @ z.matrix.T,
         hidden_variance=old.hidden_variance + sum(spread**2 for spread in spreads.values()),
+        groupings=tuple(map(public, old.groupings)),
     )
 
 
@@ -168,7 +175,7 @@ def screened_regression(
     sd, scales = x.carried(result.sd), x.carried(result.scales)
     mixed = np.flatnonzero(x.source < 0)
     sd[mixed] = np.sqrt(variances(x.matrix[mixed].toarray()))
-    scales[mixed] = np.sqrt(x.means[mixed] * (1 - x.means[mixed]) * (1 - result.variance_explained)) / result.rmse
+    scales[mixed] = np.sqrt(x.means[mixed] * (1 - x.means[mixed]) * (1 - result.fitted_explained)) / result.rmse
     own_variances = np.diag(z.matrix @ old.z_covariance @ z.matrix.T)
     covariate_sd = np.sqrt(result.residual_sd**2 * own_variances + variances(z.matrix @ old.loadings))
     estimable = np.where(own_variances > 0, 1, np.nan)
@@ -205,5 +212,6 @@ def screened_regression(
         values=values,
         curves=public_curves(run, result.curves),
         observed=None,
+        term_pip={name: pip for name, pip in result.term_pip.items() if name in x.terms.columns},
         cross_validation=result.cross_validation and _validation(result.cross_validation, old.rows, alias),
     )

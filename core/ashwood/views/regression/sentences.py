@@ -15,7 +15,8 @@ ENDINGS = {
 
 
 def _findings(result: RegressionResult) -> str:
-    if not (p := len(result.mean)):
+    terms = result.adjustment.predictors
+    if not (p := len(terms.columns)):
         return "This copy hides every predictor"
     if not np.isnan(result.pip).all():
         clear, test = np.flatnonzero(result.pip > 0.9), "very likely (above 90%) to matter"
@@ -23,24 +24,33 @@ def _findings(result: RegressionResult) -> str:
         clear, test = np.flatnonzero(result.lfsr < 0.05), "clear in sign (lfsr under 0.05)"
     else:
         return (
-            f"{np.count_nonzero(result.mean):,} of {p:,} coefficients are not zero; this solver does not say "
-            "which matter"
+            f"{np.count_nonzero(result.mean):,} of {len(result.mean):,} coefficients are not zero; this solver does "
+            "not say which matter"
         )
     clear = clear[np.argsort(-np.abs(result.mean * result.scales)[clear])]
-    groups = sum(not set(members) & set(clear.tolist()) for members in result.credible_sets)
-    lie = f"{groups} {'further ' if len(clear) else ''}effect{'s lie' if groups > 1 else ' lies'}"
+    # A category is one predictor, however many of its levels stand out.
+    likely = (name for name, pip in result.term_pip.items() if pip > 0.9)
+    names = list(dict.fromkeys([*(terms.columns[owner] for owner in terms.owners[clear]), *likely]))
+    groups = sum(all(terms.columns[terms.owners[j]] not in names for j in members) for members in result.credible_sets)
+    lie = f"{groups} {'further ' if len(names) else ''}effect{'s lie' if groups > 1 else ' lies'}"
     more = f"; {lie} among columns that the data cannot tell apart" if groups else ""
-    if not len(clear):
+    if not len(names):
         return f"No single predictor of {p:,} is {test}{more}"
-    return (
-        f"{len(clear):,} of {p:,} predictors {'is' if len(clear) == 1 else 'are'} {test}: "
-        f"{listing([result.names[j] for j in clear], 5)}{more}"
-    )
+    return f"{len(names):,} of {p:,} predictors {'is' if len(names) == 1 else 'are'} {test}: {listing(names, 5)}{more}"
+
+
+def _explained(result: RegressionResult) -> str:
+    share, cv = result.variance_explained, result.cross_validation
+    held_out = f" ({max(cv.variance_explained, 0):.0%} in cross-validation)" if cv else ""
+    if not result.explains_new_rows:
+        return f" and explains {share:.0%} of the variance in its own rows{held_out}"
+    if np.isnan(share):
+        return "; cross-validate it to learn how well it predicts"
+    rows = "new groups" if result.adjustment.groupings else "new rows"
+    return f" and should explain {share:.0%} of the variance in {rows}{held_out}"
 
 
 def regression_headline(result: RegressionResult, status: Status) -> str:
     if status != "converged":
         return f"{ENDINGS[status]}, so do not trust these coefficients."
-    held_out = f" ({cv.variance_explained:.0%} in held-out rows)" if (cv := result.cross_validation) else ""
-    explained = f"{result.variance_explained:.0%} of the variance{held_out}"
-    return f"{_findings(result)}. The fit converged and explains {explained}."
+    return f"{_findings(result)}. The fit converged{_explained(result)}."

@@ -39,7 +39,7 @@ HELD_OUT = Heading("Held-out RMSE", "The prediction error on rows that the fit d
 ABOVE_BEST = Heading(
     "Above the best", "The difference from the best run on the same folds, with its standard error beside it."
 )
-IN_SAMPLE, EXPLAINED = Heading("In-sample RMSE"), Heading("Variance explained")
+IN_SAMPLE, EXPLAINED = Heading("In-sample RMSE"), Heading("Variance explained", "An estimate for new rows.")
 ITERATIONS, OBJECTIVE = Heading("Iterations"), Heading("Objective", digits="exact")
 
 
@@ -79,6 +79,15 @@ def _coefficients(result: RegressionResult, data: DataSet | None, truth: Truth |
     return Sheet("coefficients", "Coefficients", filled(columns), order, coefficients=result.names, spreads=result.sd)
 
 
+def _categories(result: RegressionResult) -> Sheet:
+    levels = result.adjustment.predictors.categories
+    rows = [
+        {Heading("Predictor"): name, INCLUSION: pip, Heading("Levels"): ", ".join(levels(name))}
+        for name, pip in result.term_pip.items()
+    ]
+    return Sheet("terms", "Categories", by_row(rows))
+
+
 def _credible_sets(result: RegressionResult) -> Sheet:
     rows = [
         {
@@ -97,7 +106,10 @@ def _other_terms(result: RegressionResult) -> Sheet:
     rows += zip(result.adjustment.covariates.names, result.covariate_mean, result.covariate_sd, strict=True)
     numbers = {
         "Residual sd": result.residual_sd,
-        "Variance explained": result.variance_explained,
+        **{f"Sd between the groups of {own.column}": own.sd for own in result.adjustment.groupings},
+        **({"Degrees of freedom of the noise": result.noise_dof} if result.noise_dof else {}),
+        **({"Variance explained in new rows": result.variance_explained} if result.explains_new_rows else {}),
+        "Variance explained in the fitted rows": result.fitted_explained,
         "Rows": result.adjustment.rows,
     }
     rows += [(name[0].upper() + name[1:], value, np.nan) for name, value in (numbers | result.values).items() if name]
@@ -120,6 +132,8 @@ def _predictions(found: Prediction) -> Sheet:
 def regression_sheets(result: RegressionResult, data: DataSet | None, truth: Truth | None) -> Iterator[Sheet]:
     if result.names:
         yield _coefficients(result, data, truth)
+    if not np.isnan(list(result.term_pip.values())).all():
+        yield _categories(result)
     if result.credible_sets:
         yield _credible_sets(result)
     yield _other_terms(result)
@@ -132,7 +146,7 @@ def _scores(result: RegressionResult, validated: list[CrossValidation]) -> dict[
     scores: dict[Heading, Any] = {
         TOP: ", ".join(result.names[j] for j in clear[np.argsort(result.lfsr[clear])[:3]]),
         IN_SAMPLE: result.rmse,
-        EXPLAINED: result.variance_explained,
+        EXPLAINED: result.variance_explained if result.explains_new_rows else np.nan,
         ITERATIONS: result.iterations,
         OBJECTIVE: result.objective,
     }

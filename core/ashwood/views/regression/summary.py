@@ -2,6 +2,8 @@
 
 from typing import Any
 
+import numpy as np
+
 from ashwood.api import Genome
 from ashwood.records.problems import RegressionProblem
 from ashwood.records.results import RegressionResult
@@ -19,6 +21,10 @@ def _of_result(result: RegressionResult) -> dict[str, Any]:
             result.names, mean=result.mean, sd=result.sd, pip=result.pip, lfsr=result.lfsr, low=low, high=high
         ),
         "covariates": records(result.adjustment.covariates.names, mean=result.covariate_mean, sd=result.covariate_sd),
+        "variance_explained_in_sample": plain(result.fitted_explained),
+        "family": result.family,
+        "terms": records(tuple(result.term_pip), pip=np.array(list(result.term_pip.values()))),
+        "groups": [Record(name=own.column, sd=plain(own.sd)) for own in result.adjustment.groupings],
         "credible_sets": [[result.names[index] for index in members] for members in result.credible_sets],
         "values": {name: plain(value) for name, value in result.values.items()},
     }

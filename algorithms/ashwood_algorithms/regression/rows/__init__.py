@@ -1,0 +1,1 @@
+"""Rows that are not complete, or not independent. The host allows for them before any solver sees the data."""

@@ -1,0 +1,64 @@
+"""Rows that belong together: those of one group, and identical ones."""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from ashwood.api import Indices, InputError, Notice, Table, listing
+from ashwood.records.problems import Roles
+from ashwood.tables.columns import as_written
+from ashwood.tables.names import row_numbers
+from ashwood.tables.roles import MOST_LEVELS
+from ashwood_algorithms.regression.designs import Columns
+from ashwood_algorithms.regression.rows.repeats import first_copies
+
+MOST_FURTHER_GROUPS = 3000  # In all the groupings but the largest. Their cost grows as the cube.
+
+
+class Groups(NamedTuple):
+    column: str
+    levels: tuple[str, ...]
+    codes: Indices  # A row without a level is a group of its own, numbered after the levels.
+    is_text: bool
+
+
+def groups_in(table: Table, columns: tuple[str, ...], rows: Indices) -> list[Groups]:
+    """Those that divide these rows in some new way, the one with the most levels first."""
+    found = list[Groups]()
+    for column in columns:
+        text = as_written(table, column)
+        present, codes = np.unique(text.codes[rows], return_inverse=True)
+        if present[0] < 0:
+            codes = np.where(codes == 0, len(present) - 2 + np.cumsum(codes == 0), codes - 1)
+        count = codes.max() + 1
+        is_new = not any(
+            count == other.codes.max() + 1 == len(np.unique(codes * count + other.codes)) for other in found
+        )
+        if 1 < count < len(rows) and is_new:
+            found.append(
+                Groups(column, tuple(text.levels[code] for code in present if code >= 0), codes, column in table.levels)
+            )
+    found.sort(key=lambda groups: -groups.codes.max())
+    if sum(groups.codes.max() + 1 for groups in found[1:]) > MOST_FURTHER_GROUPS:
+        raise InputError(
+            f"Beside {found[0].column}, the groupings {listing([groups.column for groups in found[1:]])} have "
+            f"over {MOST_FURTHER_GROUPS:,} groups. Name the ones that matter as groups, or ignore the others."
+        )
+    return found
+
+
+def without_repeats(table: Table, roles: Roles, stored: Columns) -> tuple[Indices, Indices, list[Notice]]:
+    """The rows to fit, and for each the first of them that is identical to it.
+
+    Where the columns could fit any response, rows that agree exactly would pass for noise of zero.
+    """
+    rows, response = stored.rows, table.numbers(roles.response)[stored.rows]
+    first = first_copies(response, stored)
+    is_repeat = first != np.arange(len(rows))
+    if not (count := int(is_repeat.sum())):
+        return rows, first, []
+    facts: dict[str, str | int | float] = {"count": count, "rows": row_numbers(table.in_source(rows[is_repeat]))}
+    distinct = len(rows) - count
+    if len(stored.slot) >= distinct - 1 and len(np.unique(response)) > min(MOST_LEVELS, 0.75 * distinct):
+        return rows[~is_repeat], np.arange(distinct), [Notice("repeats_merged", facts)]
+    return rows, first, [Notice("repeats_kept", facts)]
