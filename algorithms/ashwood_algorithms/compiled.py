@@ -18,6 +18,14 @@ def compiled[Function: Callable[..., Any]](function: Function) -> Function:
 
 
 def inner_loop[Function: Callable[..., Any]](function: Function) -> Function:
-    """The same, for a function that makes no array. It skips numba's counting of references, which is slow."""
-    options: dict[str, Any] = OPTIONS | {"_nrt": False}
+    """The same, for a function that makes no array, and that only compiled ones call.
+
+    It does without numba's counting of references, which is slow to run, and its wrappers, which are slow to compile.
+    """
+    options: dict[str, Any] = OPTIONS | {
+        "cache": False,
+        "_nrt": False,
+        "no_cpython_wrapper": True,
+        "no_cfunc_wrapper": True,
+    }
     return cast(Function, numba.njit(**options)(function))

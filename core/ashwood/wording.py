@@ -12,22 +12,31 @@ SENTENCES = {
     # Preparing a regression
     "text_not_predictors": "Columns of text are not predictors unless you choose them: {columns}.",
     "many_levels": (
-        "Text whose values seldom repeat, or that has over 12, is not a predictor unless you choose it: {columns}."
+        "Text whose values seldom repeat, or that has over 12 levels, is not a predictor unless you choose it: "
+        "{columns}."
     ),
     "row_labels": "Taken as row labels, not as predictors: {columns}.",
     "only_genotypes": "Beside genotypes, other columns are not predictors unless you choose them: {columns}.",
     "missing_response": "Left out {count:,} row{s} with a missing response: {rows}.",
     "missing_predictor": "Left out {count:,} row{s} with a missing predictor or covariate: {rows}.",
+    "missing_group": "Left out {count:,} row{s} whose group is not known: {rows}.",
     "filled": "Filled {count:,} missing {role} value(s) with the column's mean, in {columns}.",
     "filled_from_others": (
         "Filled {count:,} missing {role} value(s) from the other columns, and allowed for their uncertainty, in "
         "{columns}."
     ),
     "repeats_merged": (
-        "Left out {count:,} row{s} identical to an earlier one, which would have made the noise seem near zero: {rows}."
+        "Left out {count:,} row{s} identical or nearly so to an earlier one, which would have made the noise seem "
+        "near zero: {rows}."
     ),
     "repeats_kept": (
-        "Kept {count:,} row{s} identical to an earlier one, as separate observations in the same fold: {rows}."
+        "Kept {count:,} row{s} identical to an earlier one, as separate observations in the same fold: {rows}. If they "
+        "were pasted by mistake, remove them, since they make the results too certain."
+    ),
+    "repeats_by_chance": "Kept {count:,} row{s} identical to an earlier one, as expected with so few different values.",
+    "no_group": (
+        "Took {count:,} row{s} with no {column} as a group each. If they belong to other groups, the results are too "
+        "certain, so fill in {column} or leave them out."
     ),
     "grouped": (
         "Took {column} as a grouping, not a predictor: the rows of each of its {count:,} groups share a random level "
@@ -45,8 +54,11 @@ SENTENCES = {
         "The noise has heavy tails (Student-t with {dof:.3g} degrees of freedom), so large residuals count for less."
     ),
     "outliers": "Gave little weight to {count:,} outlier{s}, the farthest first: {rows}.",
-    "wild_rows": (
-        "So far out that the intercept, the noise and the predictions ignore them too: {rows}. Check their values."
+    "wild_rows": "Gave no weight to {count:,} outlier{s} so far out that a value may be mistyped: {rows}.",
+    "tail_is_signal": (
+        "The noise has a heavy tail that depends on the predictors, so it was left normal, to keep the effects those "
+        "on the mean. Where its spread differs much between rows, the intervals are too narrow; a logarithm may suit "
+        "better."
     ),
     "spurious_calls": "These would seem to matter under normal noise, but only through outliers: {columns}.",
     "fragile_calls": "The evidence for {columns} hinges on {count:,} row{s} that would otherwise be outliers: {rows}.",
@@ -101,13 +113,14 @@ SENTENCES = {
     "only_genotypes_in_copy": "Only the genotypes were predictors.",
     "missing_response_in_copy": "Left out {count:,} row{s} with a missing response.",
     "missing_predictor_in_copy": "Left out {count:,} row{s} with a missing predictor or covariate.",
+    "missing_group_in_copy": "Left out {count:,} row{s} whose group is not known.",
     "filled_in_copy": "Filled {count:,} missing {role} value(s) with the column's mean.",
     "filled_from_others_in_copy": "Filled {count:,} missing {role} value(s) from the other columns.",
     "repeats_merged_in_copy": "Left out {count:,} row{s} identical to an earlier one.",
     "repeats_kept_in_copy": "Kept {count:,} row{s} identical to an earlier one.",
     "categories_in_copy": "Some predictors are categories, each with one inclusion probability.",
     "outliers_in_copy": "Gave little weight to {count:,} outlier{s}.",
-    "wild_rows_in_copy": "The intercept, the noise and the predictions ignore {count:,} row{s} that lay very far out.",
+    "wild_rows_in_copy": "Gave no weight to {count:,} outlier{s} that lay very far out.",
     "spurious_calls_in_copy": "Some predictors would seem to matter under normal noise, but only through outliers.",
     "fragile_calls_in_copy": "The evidence for some predictors hinges on a few rows.",
     "folds_failed_in_copy": "The fit failed in {count} of the {folds} folds, which the held-out figures leave out.",

@@ -13,7 +13,7 @@ from ashwood_algorithms.regression.rows import gaps, groups
 from references import public
 from support import frame, sparse_problem, values
 
-SEEDS = 8  # The benchmark `cases` takes 20, at several sizes.
+SEEDS = 8
 
 
 def calls(result):
@@ -123,7 +123,7 @@ def test_a_mistyped_response_wrecks_nothing():
     clean = ashwood.fit(table, "y", covariates="x3")
     table.loc[40, "y"] = 54321.0
     result = ashwood.fit(table, "y", covariates="x3")
-    assert "row 41." in said(result, "So far out")
+    assert "row 41." in said(result, "so far out")
     np.testing.assert_allclose(result.predict(table), clean.predict(table), atol=0.25)
     assert result.residual_sd == pytest.approx(clean.residual_sd, rel=0.05)
     assert result.variance_explained == pytest.approx(clean.variance_explained, abs=0.03)
@@ -282,7 +282,8 @@ def test_one_failed_fold_does_not_discard_the_fit():
 
 def test_a_session_keeps_it_all_and_its_copy_names_nobody(tmp_path):
     table = visits().assign(arm=list("abc") * 120)
-    table.loc[::9, "x1"], table.loc[5, "y"] = np.nan, 60.0
+    table.loc[::9, "x1"], table.loc[5, "y"] = np.nan, 600.0
+    table.loc[[50, 100, 150], "y"] += 7
     result = ashwood.fit(table, "y", save=tmp_path / "s.h5")
     [opened] = ashwood.open_session(tmp_path / "s.h5").runs
     np.testing.assert_array_equal(opened.prediction(table).intervals, result.prediction(table).intervals)
@@ -292,3 +293,57 @@ def test_a_session_keeps_it_all_and_its_copy_names_nobody(tmp_path):
     assert (copy.family, copy.groups, copy.terms) == ("student", result.groups, result.terms)
     strangers = table.dropna().drop(columns="person")
     np.testing.assert_allclose(copy.prediction(strangers).intervals, result.prediction(strangers).intervals)
+
+
+@pytest.mark.parametrize(("column", "value"), [("y", 5432.0), ("x1", 100.0)])
+@pytest.mark.parametrize("grouped", [False, True])
+def test_a_mistyped_cell_changes_nothing_else(column, value, grouped):
+    table = visits() if grouped else frame(*sparse_problem(60, 5, 3, size=2)[:2])
+    table["y"] += 3 * table.x1
+    clean = ashwood.fit(table.drop(index=[3, 40]), "y")
+    table.loc[[3, 40], column] = value, 0.8 * value
+    result = ashwood.fit(table, "y")
+    assert {"4", "41"} == set(said(result, "mistyped").removesuffix(".").split("rows ")[1].split(", "))
+    assert result.n == len(table) and calls(result) == calls(clean)
+    assert (np.abs(values(result) - values(clean)) < 0.25 * values(clean, "sd")).all()
+    for key in ("residual_sd", "rmse", "variance_explained"):
+        assert getattr(result, key) == pytest.approx(getattr(clean, key), rel=0.04)
+
+
+def test_a_tail_that_depends_on_a_predictor_is_signal():
+    rng = np.random.default_rng(0)
+    X = np.c_[rng.random((1000, 2)) < 0.4, rng.normal(size=(1000, 5))]
+    # One treatment helps only a few, and the other only widens a skewed noise.
+    y = 12 * X[:, 0] * (rng.random(1000) < 0.15) + (rng.lognormal(size=1000) - np.exp(0.5)) * (1 + X[:, 1])
+    result = ashwood.fit(X, y)
+    assert calls(result) == {"x1"} and values(result)[0] == pytest.approx(1.8, abs=0.5) and said(result, "depends on")
+
+
+def test_rows_that_match_by_chance_are_spread_over_the_folds():
+    rng = np.random.default_rng(0)
+    x = rng.integers(0, 2, (1000, 1))
+    result = ashwood.fit(x, 1.0 * (rng.random(1000) < 0.2 + 0.5 * x[:, 0]), cv=5)
+    assert result.cross_validation.variance_explained == pytest.approx(0.25, abs=0.05) and said(result, "as expected")
+
+
+def test_copies_that_were_rounded_are_merged_too():
+    table = frame(*sparse_problem(60, 300, 0)[:2])
+    result = ashwood.fit(pd.concat([table, table[:10].round(3).assign(x7=9.0)], ignore_index=True), "y")
+    assert result.n == 60 and result.residual_sd > 0.6 and result.variance_explained < 0.15
+
+
+def test_a_stray_repeat_of_an_id_is_no_grouping_and_many_unknown_groups_are_left_out():
+    table = visits()
+    assert not ashwood.fit(table.drop(columns="person").assign(id=np.r_[1, 1:360]), "y").groups
+    for step, rows in ((30, 360), (3, 240)):
+        assert ashwood.fit(table.assign(person=table.person.mask(table.index % step == 0)), "y").n == rows
+
+
+@pytest.mark.parametrize(("n", "p", "effects"), [(500, 40, 40), (1000, 100, 100), (2000, 600, 400)])
+def test_with_many_clear_effects_the_answer_is_that_of_least_squares(n, p, effects):
+    rng = np.random.default_rng(0)
+    X, b = rng.normal(size=(n, p)), rng.normal(size=p) * (np.arange(p) < effects)
+    result, centred = ashwood.fit(X, y := X @ b + rng.normal(size=n)), X - X.mean(axis=0)
+    errors, clear = np.sqrt(np.diag(np.linalg.inv(centred.T @ centred))), np.abs(b) > 0.3
+    assert result.status == "converged" and (values(result, "sd") < 1.5 * errors).all()
+    assert (np.abs(values(result) - np.linalg.lstsq(centred, y)[0])[clear] < 0.6 * errors[clear]).all()

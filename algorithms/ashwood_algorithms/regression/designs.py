@@ -38,8 +38,8 @@ def _gather(block: NDArray[Any], rows: Indices, slots: Indices, places: Indices,
 
 @compiled
 def _centre(columns: Matrix, roots: Vector, intercept: bool) -> Matrix:
-    """Fill, centre and weight each row in place. Returns their means, sums of squares and counts of gaps."""
-    found = np.zeros((3, len(columns)))
+    """Fill, centre and weight each row in place. Returns their means, sums of squares, gaps and largest squares."""
+    found = np.zeros((4, len(columns)))
     for k in range(len(columns)):
         column, first = columns[k], 0.0
         for value in column:
@@ -59,7 +59,15 @@ def _centre(columns: Matrix, roots: Vector, intercept: bool) -> Matrix:
         for i in range(len(column)):
             column[i] = ((column[i] if column[i] == column[i] else mean) - offset) * roots[i]
             squares += column[i] ** 2
-        found[0, k], found[1, k], found[2, k] = first + mean, squares, gaps
+        peak = np.int64(0)
+        for bits in column.view(np.int64):  # As whole numbers, which keep their order and let the loop vectorise.
+            peak = max(peak, bits & 0x7FFFFFFFFFFFFFFF)
+        found[0, k], found[1, k], found[2, k], found[3, k] = (
+            first + mean,
+            squares,
+            gaps,
+            np.int64(peak).view(np.float64) ** 2,
+        )
     return found
 
 
@@ -95,6 +103,7 @@ class Centred(NamedTuple):
     squares: Vector
     gaps: Vector
     fills: Vector  # What stands in the gaps.
+    peaks: Vector  # The largest share of its sum of squares that one row has.
 
 
 class Mixing(Protocol):
@@ -130,7 +139,7 @@ class RowScales:
 
     def centre(self, columns: Matrix) -> Centred:
         """Fill, centre, weight and mix, in place, on a column-major matrix."""
-        means, squares, gaps = _centre(columns.T, self.roots, self.intercept)
+        means, squares, gaps, peaks = _centre(columns.T, self.roots, self.intercept)
         squares = np.where(squares > len(self.roots) * (1e-15 * means) ** 2, squares, 0)
         fills = means
         if self.mixing:
@@ -139,7 +148,7 @@ class RowScales:
                 shifts = self.constant @ columns / (self.constant @ self.constant)
                 columns -= np.outer(self.constant, shifts)
                 means = means + shifts
-        return Centred(means, squares, gaps, fills)
+        return Centred(means, squares, gaps, fills, peaks / np.maximum(squares, 1e-300))
 
     def distance(self, other: RowScales) -> float:
         """The largest change in the logarithm of a variance."""
@@ -219,7 +228,7 @@ def build(stored: Columns, rows: RowScales, basis: Matrix, scale_dof: int | None
     """`basis` is orthonormal and spans the centred covariates. Each column gets `scale_dof` as its sum of squares."""
     n, p = len(stored.rows), len(stored.slot)
     matrix = None if compact else np.empty((n, p), order="F")
-    found, overlaps, left, count = np.empty((4, p)), np.empty((basis.shape[1], p)), np.empty(p), 0
+    found, overlaps, left, count = np.empty((len(Centred._fields), p)), np.empty((basis.shape[1], p)), np.empty(p), 0
     for index, group in enumerate(stored.column_groups()):
         columns = stored.raw(group, None if matrix is None else matrix[:, count : count + len(group)])
         found[:, group] = rows.centre(columns)

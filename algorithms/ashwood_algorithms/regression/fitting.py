@@ -6,7 +6,7 @@ from dataclasses import replace
 
 import numpy as np
 
-from ashwood.api import Design, Fit, Notice, Progress, RegressionData, Steps, Vector
+from ashwood.api import Design, Fit, InputError, Notice, Progress, RegressionData, Steps, Vector
 from ashwood_algorithms.regression import mr_ash
 from ashwood_algorithms.regression.mr_ash import State
 from ashwood_algorithms.regression.pairs import promising_pairs
@@ -20,6 +20,7 @@ from ashwood_algorithms.regression.tails.allowance import Allowance, allow_for_t
 FULL_RUN = Effort(precision=0.014, rounds=2000, work=2e10, most_work=6e10, sweeps=128)
 SHORT_RUN = FULL_RUN._replace(work=1.5e8, most_work=1e10, sweeps=64)
 QUICK_DECOMPOSITION, BEARABLE_DECOMPOSITION = 2e8, 4e10  # Multiplications.
+WIDEST_SCALES = 1e7
 CLEAR_BACKGROUND = 4.0  # In standard deviations.
 AT_LIMIT = Notice("limit", text="The objective was still falling at the iteration limit. Raise max_iterations.")
 STUCK = Notice(
@@ -29,6 +30,10 @@ STUCK = Notice(
 
 
 def _posterior(data: RegressionData, allowance: Allowance, dense: bool, effort: Effort) -> Steps[Fit]:
+    if data.X.squared_norms.max() > WIDEST_SCALES**2 * data.X.squared_norms.min():
+        raise InputError(
+            "The predictors' scales differ by over ten million times, which needs standardising. Turn it on."
+        )
     if dense:
         yield Progress(stage="Decomposing the predictors")
     model, (b, residual) = model_of(allowance.problem, dense, allowance.offsets), allowance.start

@@ -11,10 +11,19 @@ from typing import NamedTuple
 import numpy as np
 
 from ashwood.api import Covariance, DenseDesign, Design, Indices, Matrix, Vector
+from ashwood_algorithms.compiled import compiled
 
 SLAB_CELLS = 2**23
+MOST_FOR_SMALL_INTEGERS = 30_000  # Beyond this, the size of the workspace overflows in the LAPACK that numba uses.
 MOST_JOINT_COLUMNS = 300
 MOST_SIGNAL_TO_NOISE = 1000.0  # Beyond this, the residual variance of wide noise collapses to zero.
+
+
+@compiled
+def _eigh(gram: Matrix) -> tuple[Vector, Matrix]:
+    """NumPy's makes one more copy, which is the peak of a fit's memory. SciPy's would freeze the window."""
+    values, vectors = np.linalg.eigh(gram)
+    return values, vectors
 
 
 def slabs(X: Design) -> Iterator[Indices]:
@@ -85,10 +94,10 @@ def spectrum(X: Design) -> Spectrum:
                     gram += block @ block.T
                 else:
                     gram[:, columns] = X.transposed_times(block)
-        values, vectors = np.linalg.eigh(gram)
+        values, vectors = _eigh(gram) if len(gram) < MOST_FOR_SMALL_INTEGERS else np.linalg.eigh(gram)
         del gram
         first = int(np.searchsorted(values, values[-1] * len(values) * np.finfo(float).eps))
-        return Spectrum(values[first:], np.ascontiguousarray(vectors[:, first:]), wide)
+        return Spectrum(values[first:], vectors[:, first:], wide)
 
     return X.shared("spectrum", decompose)
 

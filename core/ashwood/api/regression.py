@@ -98,7 +98,7 @@ class DenseDesign(SharedWork, Design):
         return self._matrix @ coefficients
 
     def transposed_times(self, values: Matrix) -> Matrix:
-        return self._matrix.T @ values
+        return (values.T @ self._matrix).T  # This way round, BLAS needs a far smaller buffer.
 
     def dense(self) -> Matrix:
         return self._matrix
@@ -109,7 +109,9 @@ class Category:
     """The columns of a design that indicate the levels of one column of text."""
 
     columns: Indices
-    is_whole: bool  # Every level is there, beside an intercept, so the data show only their differences.
+    # If every level is there beside an intercept, the data show only differences. They are measured from the median
+    # of these places among the columns; otherwise there are none.
+    references: Indices
 
 
 @dataclass(frozen=True, eq=False)
@@ -126,7 +128,7 @@ class RegressionData:
     column_scales: Vector  # Likewise for each predictor.
     seed: int = 0
     known_sigma: float | None = None  # The noise sd, when the user gave each row's error.
-    starts: dict[str, Vector] = field(default_factory=dict)  # Coefficients from "truth" or an "earlier" run.
+    starts: dict[str, Vector] = field(default_factory=dict)  # From "truth", an "earlier" run or a "stepwise" fit.
     categories: tuple[Category, ...] = ()
     family: Family = "normal"  # Of the noise. It is "auto" or "student" only for a solver that declares "student".
     observed: Vector | None = None  # The response as the table has it, in which ties can be seen.
@@ -155,13 +157,13 @@ class Covariance:
 class Tails:
     """How a solver allowed for noise that is not normal."""
 
-    dof: float  # Of the Student-t.
+    dof: float  # Of the Student-t; infinite if the noise was left normal.
     outliers: Indices  # Rows, the farthest first.
-    wild: Indices  # Those that the other rows make incredible. They do not count in the intercept or the covariates.
-    errors: Vector  # How far each of those is out.
+
     spurious: Indices  # Columns that would seem to matter under normal noise, and do not.
     fragile: Indices  # Columns that matter only through a few rows, which would otherwise be outliers.
     carriers: Indices  # Those rows.
+    is_signal: bool = False  # The tails are heavy, but depend on the predictors, so the noise was left normal.
 
 
 @dataclass(frozen=True, eq=False)

@@ -19,7 +19,7 @@ _SUBJECTS = "subj(?:ect)?|patient|participant|person|individual|respondent|volun
 _CLUSTERS = "pat|usubj|sample|record|case|child|student|user|family|site|cent(?:er|re)|school|clinic|hospital|cluster"
 # Bare names such as "school" or "child" could as well count years or children, and "lipid" only ends like an ID.
 NAMED_LIKE_AN_ID = re.compile(
-    rf"^(?i:[fips]?id|id[\W_].*|.*[\W_]id\d*|{_SUBJECTS}|(?:{_SUBJECTS}|{_CLUSTERS})[\W_]?(?:id|no|nr|num|number|code))\.?$"
+    rf"^(?i:(?:[efiprs]|pt|hh|fam|sub|study|uniq)?id|id\d|idno|id[\W_].*|.*[\W_]id\d*|{_SUBJECTS}|(?:{_SUBJECTS}|{_CLUSTERS})[\W_]?(?:id|no|nr|num|number|code))\.?$"
     r"|^.*[a-z](?:ID|Id)$"
 )
 
@@ -87,10 +87,12 @@ def chosen_columns(table: Table, roles: Roles) -> Chosen:
         (levels, rows), is_text = _sizes(table, name), name in table.levels and name != roles.id
         if is_text and name not in table.labels and 0 < levels <= min(MOST_LEVELS, max(0.75 * rows, 2)):
             continue
-        is_repeated = levels > 1 and (rows >= 2 * levels if is_text else rows > levels)
-        (
-            groups if is_repeated and roles.groups is None else text if is_text and name not in table.labels else labels
-        ).append(name)
+        # A stray repeat is too little to show how much groups differ.
+        least = 2 if is_text and not NAMED_LIKE_AN_ID.match(name) else 1.2
+        if levels > 1 and rows >= least * levels and roles.groups is None:
+            groups.append(name)
+        else:
+            (text if is_text and name not in table.labels else labels).append(name)
     grouped = tuple(groups) if roles.groups is None else roles.groups
     if roles.predictors is not None:
         return Chosen(given, grouped, [])

@@ -5,7 +5,7 @@ from typing import Any
 
 import numpy as np
 
-from ashwood.api import Fit, Indices, Matrix, RegressionData, Vector
+from ashwood.api import Category, Fit, Indices, Matrix, RegressionData, Vector
 from ashwood_algorithms.regression.posterior.draws import Drawing
 from ashwood_algorithms.regression.posterior.marginals import TAIL, clarity
 from ashwood_algorithms.regression.problem import Twins, find_twins
@@ -13,15 +13,16 @@ from ashwood_algorithms.regression.problem import Twins, find_twins
 MOST_DRAWS, FEWEST_DRAWS, CELLS = 6000, 400, 2**24
 
 
-def against_median(levels: Matrix) -> Matrix:
+def against_median(levels: Matrix, term: Category) -> Matrix:
     """So where one level differs from all the others, they are at zero."""
-    return np.asarray(levels - np.median(levels, axis=0))
+    return np.asarray(levels - np.median(levels[term.references], axis=0))
 
 
 def levels_against_median(data: RegressionData, mean: Vector) -> Vector:
     mean = mean.copy()
-    for own in (term.columns for term in data.categories if term.is_whole):
-        mean[own] = against_median(mean[own] / data.column_scales[own]) * data.column_scales[own]
+    for term in (term for term in data.categories if len(term.references)):
+        scales = data.column_scales[term.columns]
+        mean[term.columns] = against_median(mean[term.columns] / scales, term) * scales
     return mean
 
 
@@ -37,18 +38,19 @@ def with_categories(fit: Fit, data: RegressionData, drawing: Drawing) -> Fit:
     mean, sd, pip, lfsr, interval = (each.copy() for each in (fit.mean, fit.sd, fit.pip, fit.lfsr, fit.interval))
     active, twins = drawing.active.tocsc(), find_twins(data.X)
     term_pip = np.array([_chance_of_any(active, twins, term.columns) for term in data.categories])
-    if not (whole := [term.columns for term in data.categories if term.is_whole]):
+    terms = [term for term in data.categories if len(term.references)]
+    if not (whole := [term.columns for term in terms]):
         return replace(fit, term_pip=term_pip)
     columns, stops = np.concatenate(whole), np.cumsum([len(own) for own in whole])[:-1]
     count = int(np.clip(CELLS // len(mean), FEWEST_DRAWS, MOST_DRAWS))
     parts = [(joint.effects[columns], joint.total[columns]) for joint in drawing.joint(count)]
     effects, totals = (np.hstack(each) / data.column_scales[columns, None] for each in zip(*parts, strict=True))
-    for own, b, total in zip(whole, np.split(effects, stops), np.split(totals, stops), strict=True):
-        scales = data.column_scales[own]
-        contrasts = against_median(total) * scales[:, None]
+    for term, b, total in zip(terms, np.split(effects, stops), np.split(totals, stops), strict=True):
+        own, scales = term.columns, data.column_scales[term.columns]
+        contrasts = against_median(total, term) * scales[:, None]
         # One shift for all the levels leaves the predictions as they are.
         mean[own] -= np.mean((mean[own] - contrasts.mean(axis=1)) / scales) * scales
-        sd[own], is_idle = contrasts.std(axis=1), against_median(b) == 0
+        sd[own], is_idle = contrasts.std(axis=1), against_median(b, term) == 0
         above, below = (np.mean(is_idle & side, axis=1) for side in (contrasts > 0, contrasts < 0))
         wrong_sign = np.minimum(above, below) / np.maximum(above + below, 1e-300)
         pip[own] = 1 - is_idle.mean(axis=1) + (above + below) * clarity(wrong_sign)

@@ -56,7 +56,7 @@ class Chain:
         rotated[-1] = self.model.data.y
         return rotated
 
-    def draw_pool(self, invited: Invitations) -> moves.Pool:
+    def _draw_pool(self, invited: Invitations) -> moves.Pool:
         model, chosen = self.model, self.rng.random(len(invited.columns)) < invited.columns
         chosen[self.active] = True
         if not np.array_equal(columns := np.flatnonzero(chosen), self._columns):
@@ -73,7 +73,8 @@ class Chain:
                 whitened = self._rotated * np.sqrt(model.weights[tau]) if tau else self._rotated
                 np.matmul(whitened, whitened.T, out=gram)
                 gram[-1, -1] += model.outside
-        self._grams = dict(zip(taus.tolist(), grams, strict=True))
+        if invited.columns[invited.columns > 0].min() == 1:  # The next pool has the same columns.
+            self._grams = dict(zip(taus.tolist(), grams, strict=True))
         return moves.Pool(
             grams,
             model.taus[taus],
@@ -87,14 +88,11 @@ class Chain:
             model.sigma2,
         )
 
-    def sweep(self, pool: moves.Pool, sweeps: int) -> moves.Swept:
-        """It calls no library that has threads of its own, so two chains can do this side by side."""
-        places, level = np.searchsorted(self._columns, self.active), int(np.searchsorted(self._taus, self.tau))
+    def advance(self, invited: Invitations, sweeps: int) -> Round:
+        model, pool = self.model, self._draw_pool(invited)
+        columns, taus = self._columns, self._taus
+        places, level = np.searchsorted(columns, self.active), int(np.searchsorted(taus, self.tau))
         swept = moves.sweep(pool, places, self.widths, level, sweeps, self.rng)
-        self.active, self.widths, self.tau = self._columns[swept.columns], swept.widths, int(self._taus[swept.taus[-1]])
-        return swept
-
-    def round_of(self, swept: moves.Swept) -> Round:
-        model, taus = self.model, self._taus
+        self.active, self.widths, self.tau = columns[swept.columns], swept.widths, int(taus[swept.taus[-1]])
         residuals = np.c_[-swept.means, np.bincount(swept.taus, minlength=len(taus))] @ self._rotated
-        return Round(self._columns, taus, swept, model.taus[taus] @ (model.weights[taus] * residuals))
+        return Round(columns, taus, swept, model.taus[taus] @ (model.weights[taus] * residuals))

@@ -15,14 +15,14 @@ from ashwood_algorithms.regression.posterior.model import Model
 from ashwood_algorithms.regression.posterior.sampling import Draws
 from ashwood_algorithms.regression.problem import find_twins
 
-CELLS_AT_ONCE, FEWEST_AT_ONCE = 2**15, 24
+CELLS_AT_ONCE, FEWEST_AT_ONCE = 2**15, 12
 
 
 class Joint(NamedTuple):
     """One draw to a column, with the columns of X in their own order."""
 
     effects: Matrix  # b
-    dense_means: Matrix  # Of u given b, for the draws that have a dense part.
+    dense_means: Matrix  # Of u given b, for the draws that have a dense part; NaN where the column is active.
     total: Matrix  # b + u
 
 
@@ -83,7 +83,7 @@ class Drawing:
                 both = np.hstack([taus * weights * each for each in (self._sparse_residuals(dense).T, shaken)])
                 means, correction = np.hsplit(spectrum.correlate(X, both), 2)
                 total[:, places] += means + noise - correction
-            yield Joint(b, means, total)
+            yield Joint(b, np.where(b[:, places] == 0, means, np.nan), total)
 
     def optimism(self) -> float:
         """How much larger the mean squared error is for new rows, by generalised cross-validation.

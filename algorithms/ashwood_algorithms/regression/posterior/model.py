@@ -60,7 +60,7 @@ def _count_prior(p: int, dof: int) -> Vector:
 def _dense_grid(values: Vector, p: int, dof: int, shared: float) -> tuple[Vector, Vector]:
     """Values of tau and their ln prior. The prior is spread over the share of the variance that u explains, and the
     share of the directions of X that it fits. For wide, independent columns those are the same; for spectra the second
-    spans many powers of ten. It fades as u comes to fit every direction, where the noise could not be told from u.
+    spans many powers of ten. It fades as u comes to fit every row, where the noise could not be told from u.
 
     The more of their variance the columns have `shared`, the less credible it is that only a few have an effect.
     """
@@ -73,10 +73,12 @@ def _dense_grid(values: Vector, p: int, dof: int, shared: float) -> tuple[Vector
     # Near a share of 1, only a response with little noise tells the values apart.
     taus = np.r_[candidates[first:last], candidates[last : last + 24 : 2]]
     edges = np.c_[np.zeros(2), shares(np.sqrt(taus[1:] * taus[:-1])), np.ones(2)]
-    chances = np.maximum(np.diff(edges[0] ** 2) + np.diff(edges[1]), 1e-14) * (1 - shares(taus)[1]) ** 2
+    fitted = shares(taus)[1] * len(values)
+    chances = np.maximum(np.diff(edges[0] ** 2) + np.diff(edges[1]), 1e-14) * np.maximum(1 - fitted / dof, 1e-14) ** 2
     # Where the data resolve the columns one by one, and there are few, each can have an effect of its own instead.
-    is_resolved = shares(taus)[1] * len(values) > p / 2
-    log_chances = np.log((0.5 + 0.3 * shared) * (p + 15) / (p + 40) * chances / chances.sum()) - 400 / p * is_resolved
+    count = max(np.count_nonzero(1 - fitted / p >= 1 / (2 + (p / 50) ** 6)), 1)
+    taus, chances = taus[:count], chances[:count]
+    log_chances = np.log((0.5 + 0.3 * shared) * (p + 15) / (p + 40) * chances / chances.sum())
     return np.r_[0, taus], np.r_[np.log1p(-np.exp(log_chances).sum()), log_chances]
 
 

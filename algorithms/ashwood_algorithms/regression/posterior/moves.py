@@ -15,6 +15,7 @@ from ashwood.api import Indices, Matrix, Vector
 from ashwood_algorithms.compiled import compiled, inner_loop
 
 DEPENDENT = 1e-11  # Of a column's norm. With less left, adding it would only amplify rounding errors.
+MANY_ACTIVE = 40
 MOST_TURNS = 3  # Of a block's effects, those that may move in one sweep.
 # What is summed over the sweeps for each column: its chance of being active, and the moments of b + u then; and the
 # same where it is idle beside a dense part.
@@ -271,7 +272,7 @@ def _offer(
             for i in range(length):
                 chances[i] = np.exp(chances[i] - peak) / np.sqrt(1 + s * norms[i]) if chances[i] > peak - 40 else 0.0
                 total += chances[i]
-            new, left, share = -1, rng.random() * total, 1 / total
+            chosen, left, share = -1, rng.random() * total, 1 / total
             for i in range(length):
                 j, chance, spread = members[first + i], chances[i] * share, (tau + s) / (1 + s * norms[i])
                 variance = sigma2 * max(1 - tau * norms[i], 0.0)
@@ -279,15 +280,16 @@ def _offer(
                 sums[j, ON_FIRST] += chance * spread * scores[i]
                 sums[j, ON_SECOND] += chance * spread * (spread * scores[i] ** 2 + variance)
                 if 0 <= left < chances[i]:
-                    new = j
+                    chosen = i
                 left -= chances[i]
+            new = members[first + chosen] if chosen >= 0 else -1
             if new == old or (new < 0 and held > 1):
                 continue
             if old >= 0:
                 _drop(gram, state, count, slot)
                 count -= 1
             if new >= 0:
-                _add(gram, widths, state, count, new, width)
+                _add(gram, widths, state, count, members[first + chosen], width)
                 count += 1
     return count
 
@@ -411,16 +413,19 @@ def _run(
     """`spare` lends its arrays: `columns` and `widths` for the blocks, and the others for their single members."""
     members, starts, in_company, singly = spare.columns, spare.widths, spare.taus, spare.counts
     blocks = company = filled = 0
-    sweeps, levels, objective = len(out.counts), len(pool.taus), 0.0
+    sweeps, levels, objective, latest = len(out.counts), len(pool.taus), 0.0, 0.0
     for done in range(sweeps):
         before = level
-        if done % 2 == 0:
+        if done % (2 if count < MANY_ACTIVE else 8) == 0:  # Its cost grows as the cube of the count.
             for other in range(levels):
                 state.chances[other] = _log_posterior(pool, other, state, count, factor)
-            objective -= state.chances[level] * 2 / sweeps
+            latest = state.chances[level]
             level = _pick(state.chances, levels, rng.random())
             for other in range(levels):
                 out.tau_chances[other] += state.chances[other] * 2 / sweeps
+        elif done % 2 == 0:
+            out.tau_chances[level] += 2 / sweeps
+        objective -= latest / sweeps
         gram, widths = pool.grams[level], pool.widths[level]
         if level != before or done % 16 == 0:  # Now and then, so that rounding errors do not pile up.
             _rebuild(gram, widths, state, count)

@@ -13,9 +13,11 @@ from ashwood_algorithms.regression.posterior.chains import Chain, Invitations, R
 from ashwood_algorithms.regression.posterior.model import Model
 from ashwood_algorithms.regression.posterior.norms import WhitenedNorms
 from ashwood_algorithms.regression.posterior.screening import WHOLE_POOL, Inviter
+from ashwood_algorithms.threads import one_blas_thread
 
 BATCHES = 12  # For each chain. The scatter of their means gives the Monte Carlo error.
 FEWEST_ROUNDS = 5
+MOST_DRAWS = 6000
 WARM_UP_SWEEPS, MOST_WARM_UPS = 48, 6
 MOST_DISAGREEMENT = 0.15
 
@@ -37,6 +39,11 @@ class Draws(NamedTuple):
     columns: Indices  # The sweeps' active columns, end to end.
     effects: Vector  # A draw of b for each of those.
 
+    def thinned(self, step: int) -> Draws:
+        kept = np.arange(len(self.counts)) % step == 0
+        theirs = np.repeat(kept, self.counts)
+        return Draws(self.taus[kept], self.sigma2[kept], self.counts[kept], self.columns[theirs], self.effects[theirs])
+
 
 class Trace(NamedTuple):
     """What one round showed."""
@@ -53,13 +60,17 @@ class Sums:
 
     columns: Matrix  # What `moves` sums.
     means: Vector  # Of b.
+    active: Vector  # The sweeps that had each column.
     dense_residual: Vector
     taus: Vector
+    drawn_taus: Vector  # How often each was drawn, where `taus` sums its chances.
+    sigma2: Vector  # For each tau.
     widths: Vector
     visits: Vector  # Pools that held each column.
     objective: float = 0.0
     work: float = 0.0
     sweeps: int = 0
+    step: int = 1  # Between the sweeps that are kept as draws.
     draws: list[Draws] = field(default_factory=list)
     traces: tuple[list[Trace], list[Trace]] = field(default_factory=lambda: ([], []))
 
@@ -67,12 +78,23 @@ class Sums:
     def empty(cls, model: Model) -> Sums:
         p, (taus, widths) = len(model.order), model.widths.shape
         columns, residual = np.zeros((p, moves.IDLE_SECOND + 1)), np.zeros(len(model.data.y))
-        return cls(columns, np.zeros(p), residual, np.zeros(taus), np.zeros(widths), np.zeros(p))
+        return cls(
+            columns,
+            np.zeros(p),
+            np.zeros(p),
+            residual,
+            np.zeros(taus),
+            np.zeros(taus),
+            np.zeros(taus),
+            np.zeros(widths),
+            np.zeros(p),
+        )
 
     def add(self, chain: int, done: Round) -> None:
         columns, swept, sweeps = done.columns, done.swept, len(done.swept.counts)
         self.columns[columns] += swept.sums
         self.means[columns] += swept.means.sum(axis=0)
+        self.active[columns] += np.bincount(swept.drawn_columns, minlength=len(columns))
         self.dense_residual += done.dense_residual
         self.taus[done.taus] += sweeps * swept.tau_chances
         self.widths += swept.width_counts
@@ -81,9 +103,12 @@ class Sums:
         pooling = len(self.dense_residual) * (len(self.dense_residual) + len(columns) * len(done.taus)) / 30
         self.work += len(columns) * (float((100 + swept.counts**2).sum()) + pooling) + 1e6
         self.sweeps += sweeps
-        self.draws.append(
-            Draws(done.taus[swept.taus], swept.sigma2, swept.counts, columns[swept.drawn_columns], swept.drawn)
-        )
+        draws = Draws(done.taus[swept.taus], swept.sigma2, swept.counts, columns[swept.drawn_columns], swept.drawn)
+        self.drawn_taus += np.bincount(draws.taus, minlength=len(self.taus))
+        self.sigma2 += np.bincount(draws.taus, draws.sigma2, len(self.taus))
+        self.draws.append(draws.thinned(self.step))
+        if self.sweeps > MOST_DRAWS * self.step and self.step < sweeps:
+            self.draws, self.step = [own.thinned(2) for own in self.draws], 2 * self.step
         chances, sigma = swept.sums[:, moves.ON] / sweeps, float(np.sqrt(swept.sigma2).mean())
         self.traces[chain].append(Trace(columns, chances, 1 - float(swept.tau_chances[0]), sigma))
 
@@ -144,13 +169,11 @@ def sample(model: Model, start: Vector, pairs: Indices, seed: int, effort: Effor
     chains, inviter = _starts(model, start, seed), Inviter(model, pairs)
 
     def run(rounds: int, sweeps: int, invited: Invitations, sums: Sums) -> Iterator[Progress]:
-        with ThreadPoolExecutor(1, "ashwood-chain") as beside:
+        with one_blas_thread(), ThreadPoolExecutor(1, "ashwood-chain") as beside:
             for _ in range(rounds):
-                pools = [chain.draw_pool(invited) for chain in chains]
-                second = beside.submit(chains[1].sweep, pools[1], sweeps)
-                for index, swept in enumerate([chains[0].sweep(pools[0], sweeps), second.result()]):
-                    sums.add(index, chains[index].round_of(swept))
-                del pools
+                second = beside.submit(chains[1].advance, invited, sweeps)
+                sums.add(0, chains[0].advance(invited, sweeps))
+                sums.add(1, second.result())
                 yield _progress(model, sums) if sweeps == effort.sweeps else Progress()
 
     def invite(sums: Sums) -> Invitations:

@@ -111,7 +111,8 @@ def _column_invitations(promise: Vector, effects: float) -> Vector:
     ranked = np.sort(promise)[::-1]
     # With the first i certain, the rest share the remaining places.
     factors = (size - np.arange(p)) / np.cumsum(ranked[::-1])[::-1]
-    factor = max(factors[np.argmax(factors * ranked <= 1)], 1.0)
+    # No column should be invited less often than it would be active, unless thousands are each as good as the next.
+    factor = max(factors[np.argmax(factors * ranked <= 1)], min(2 * size / promise.sum(), 1))
     # In coarse steps, so that rounding errors, as from other units, leave them as they are.
     return np.minimum(np.exp2(np.round(2 * np.log2(factor * promise)) / 2), 1)
 

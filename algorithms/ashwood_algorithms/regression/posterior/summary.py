@@ -27,26 +27,28 @@ DENSE = Notice(
 DISAGREE = Notice(
     "chains_disagree",
     text="The sampler's two chains still disagree, so the probabilities and intervals cannot be trusted. "
-    "Use the solver auto with a higher max_iterations, or fewer alike predictors.",
+    "Try the solver auto with its default options, or with the predictors that surely matter as covariates.",
 )
 
 
-def _kept_draws(drawing: Drawing, mean: Vector) -> tuple[Matrix, Vector]:
-    """A factor of the coefficients' covariance, and the variance of the mean of u over the draws that have a u."""
+def _kept_draws(drawing: Drawing, mean: Vector) -> tuple[Matrix, Matrix]:
+    """A factor of the coefficients' covariance; and the mean and variance of the mean of u, where a column is idle."""
     p = len(mean)
     count = int(np.clip(KEPT_CELLS // p, FEWEST_KEPT, MOST_KEPT))
-    factor, filled, sums, dense = np.empty((p, count)), 0, np.zeros((2, p)), 0
+    factor, filled, sums = np.empty((p, count)), 0, np.zeros((3, p))
     for joint in drawing.joint(count):
         factor[:, filled : filled + joint.total.shape[1]] = (joint.total - mean[:, None]) / np.sqrt(count)
-        sums += joint.dense_means.sum(axis=1), np.square(joint.dense_means).sum(axis=1)
-        filled, dense = filled + joint.total.shape[1], dense + joint.dense_means.shape[1]
-    first, second = sums / max(dense, 1)
-    return np.linalg.qr(factor.T, "r").T if count > p else factor, np.maximum(second - first**2, 0)
+        is_idle = ~np.isnan(joint.dense_means)
+        means = np.where(is_idle, joint.dense_means, 0)
+        sums += is_idle.sum(axis=1), means.sum(axis=1), np.vecdot(means, means)
+        filled += joint.total.shape[1]
+    first, second = sums[1:] / np.maximum(sums[0], 1)
+    return np.linalg.qr(factor.T, "r").T if count > p else factor, np.array([first, np.maximum(second - first**2, 0)])
 
 
-def _moments(model: Model, sampled: Sampled, drawing: Drawing, dense_mean: Vector, scatter: Vector) -> Matrix:
+def _moments(model: Model, sampled: Sampled, dense_mean: Vector, scatter: Matrix) -> Matrix:
     """The means of what `moves` sums, for the columns in their own order."""
-    sums, share = sampled.sums, float(np.mean(drawing.taus > 0))
+    sums, share = sampled.sums, float(sampled.sums.drawn_taus[1:].sum() / sampled.sums.sweeps)
     moments, seldom = sums.columns / sums.sweeps, np.flatnonzero(sums.visits < len(sums.draws))
     # A column that is seldom in a pool is known better from the screenings.
     visits = sampled.invited[seldom, None] * len(sums.draws)
@@ -54,16 +56,22 @@ def _moments(model: Model, sampled: Sampled, drawing: Drawing, dense_mean: Vecto
     moments[seldom, : moves.IDLE] = trust * moments[seldom, : moves.IDLE] + (1 - trust) * sampled.screened[seldom]
     if share and len(seldom):
         # Outside a pool it is idle, and unless it has been in enough, the moments of u over all the draws serve.
-        priors = np.bincount(drawing.taus, drawing.sigma2, len(model.taus)) * model.taus / sums.sweeps
+        priors = sums.sigma2 * model.taus / sums.sweeps
         variance = np.zeros(len(seldom))
         for tau in np.flatnonzero(priors).tolist():
             variance += priors[tau] * np.maximum(1 - model.taus[tau] * sampled.norms.at(tau)[seldom], 0)
-        first, between = dense_mean[model.order[seldom]], scatter[model.order[seldom]]
+        drawn, between = scatter[:, model.order[seldom]]
+        first = np.where(sums.active[seldom] > 0, share * drawn, dense_mean[model.order[seldom]])
         idle = np.c_[np.full(len(seldom), share), first, variance + share * between + first**2 / share]
         seen = moments[seldom, moves.IDLE :]
-        is_known = (sums.visits[seldom] >= ENOUGH_VISITS) & (seen[:, 0] > 0)
+        is_known = (sums.visits[seldom] >= min(ENOUGH_VISITS, len(sums.draws) / 4)) & (seen[:, 0] > 0)
         idle[is_known] = share * seen[is_known] / seen[is_known, :1]
         moments[seldom, moves.IDLE :] += idle * (1 - sums.visits[seldom, None] / len(sums.draws))
+    # The chance of being active is an average of chances, and the idle sweeps are counted. Make the two add up.
+    idle, counted = np.maximum(1 - moments[:, moves.ON], 0), 1 - sums.active / sums.sweeps
+    never = counted < 0.5 / sums.sweeps
+    moments[:, moves.IDLE :] *= (idle / np.maximum(counted, 0.5 / sums.sweeps))[:, None]
+    moments[never, moves.IDLE :] = moments[never, : moves.IDLE] * share * idle[never, None]
     return moments[np.argsort(model.order)]
 
 
@@ -101,12 +109,15 @@ def without_inclusion(fit: Fit) -> Fit:
 def summarise(data: RegressionData, model: Model, sampled: Sampled, scores: Vector) -> Fit:
     X, sums, twins, p = model.X, sampled.sums, find_twins(model.X), len(model.order)
     drawing = Drawing(model, sums.draws, np.where(scores < 0, -1.0, 1.0), data.seed)
-    dense_share, dense_chance = float(np.mean(drawing.taus > 0)), float(sums.taus[1:].sum() / sums.sweeps)
+    dense_share, dense_chance = (
+        float(sampled.sums.drawn_taus[1:].sum() / sampled.sums.sweeps),
+        float(sums.taus[1:].sum() / sums.sweeps),
+    )
     dense_mean = model.data.spectrum.correlate(X, sums.dense_residual / sums.sweeps) if dense_share else np.zeros(p)
     mean = twins.split(sums.means[np.argsort(model.order)] / sums.sweeps + dense_mean)
     factor, scatter = _kept_draws(drawing, mean)
-    marginals = _marginals(_moments(model, sampled, drawing, dense_mean, scatter), twins, dense_chance - dense_share)
-    active, sigma2 = marginals.weights[0], float(drawing.sigma2.mean())
+    marginals = _marginals(_moments(model, sampled, dense_mean, scatter), twins, dense_chance - dense_share)
+    active, sigma2 = marginals.weights[0], float(sums.sigma2.sum() / sums.sweeps)
     values = {"Monte Carlo error of the probabilities": sampled.error, "gap between the chains": sampled.disagreement}
     fit = Fit(
         mean,
@@ -115,7 +126,7 @@ def summarise(data: RegressionData, model: Model, sampled: Sampled, scores: Vect
         pip=marginals.inclusion(),
         lfsr=marginals.lfsr(),
         interval=marginals.interval(),
-        credible_sets=credible_sets(X, active, drawing.active, twins),
+        credible_sets=credible_sets(model, active, drawing.active, twins),
         residual_sd=float(np.sqrt(sigma2)),
         objective=sums.objective / sums.sweeps,
         iterations=len(sums.draws) // 2,

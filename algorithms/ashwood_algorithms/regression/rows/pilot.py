@@ -1,4 +1,4 @@
-"""A quick fit, from which the host judges how much gaps and groups add to the noise."""
+"""A quick fit, from which the host judges which rows are wild, and how much gaps and groups add to the noise."""
 
 from ashwood.api import RegressionData
 from ashwood_algorithms.regression.problem import pose

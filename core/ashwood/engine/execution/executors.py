@@ -11,6 +11,7 @@ from dataclasses import dataclass
 from typing import Any
 
 from ashwood.api import InputError, Steps, Table, finish, option
+from ashwood_algorithms.threads import one_blas_thread
 
 type Work[Item, Result] = Callable[[Any, Item], Steps[Result]]
 HEARTBEAT = 0.03
@@ -37,32 +38,6 @@ def until(stop: threading.Event) -> Callable[[object], None]:
 
 def cores() -> int:
     return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
-
-
-class _OneBlasThread:
-    """The limit holds for the whole process, so overlapping users share it and the last one lifts it."""
-
-    def __init__(self) -> None:
-        self._lock, self._users = threading.Lock(), 0
-
-    @contextmanager
-    def __call__(self) -> Iterator[None]:
-        from threadpoolctl import threadpool_limits
-
-        with self._lock:
-            if not self._users:
-                self._limits = threadpool_limits(1, "blas")
-            self._users += 1
-        try:
-            yield
-        finally:
-            with self._lock:
-                self._users -= 1
-                if not self._users:
-                    self._limits.restore_original_limits()
-
-
-one_blas_thread = _OneBlasThread()
 
 
 def _on_worker[Item, Result](work: Work[Item, Result], table: Table | None, item: Item) -> Result:

@@ -106,17 +106,9 @@ def _places(name: str, value: Any, size: int) -> Indices:
 
 def _tails(tails: Tails, n: int, p: int) -> Tails:
     expect(tails, Tails, "give its tails as")
-    outliers, wild, carriers = (_places("tails", rows, n) for rows in (tails.outliers, tails.wild, tails.carriers))
+    outliers, carriers = (_places("tails", rows, n) for rows in (tails.outliers, tails.carriers))
     spurious, fragile = (_places("tails", columns, p) for columns in (tails.spurious, tails.fragile))
-    return Tails(
-        float(tails.dof),
-        outliers,
-        wild,
-        _array("errors", tails.errors, len(wild), low=-1e300),
-        spurious,
-        fragile,
-        carriers,
-    )
+    return Tails(float(tails.dof), outliers, spurious, fragile, carriers, bool(tails.is_signal))
 
 
 def checked_fit(fit: Fit, data: RegressionData) -> Fit:

@@ -88,7 +88,9 @@ def expand(table: Table, terms: Terms, rows: Indices) -> Expanded:
     return Expanded(Columns(tuple(blocks), block, slot, rows), unseen)
 
 
-def usable_rows(table: Table, roles: Roles, predictors: tuple[str, ...]) -> tuple[Indices, list[Notice]]:
+def usable_rows(
+    table: Table, roles: Roles, predictors: tuple[str, ...], groupings: tuple[str, ...]
+) -> tuple[Indices, list[Notice]]:
     """The rows that can be fitted, and notes on the others."""
     refuse_doubts(
         table, [name for name in (roles.response, roles.errors, roles.weights, *predictors, *roles.covariates) if name]
@@ -101,6 +103,11 @@ def usable_rows(table: Table, roles: Roles, predictors: tuple[str, ...]) -> tupl
 
     rows = np.flatnonzero(~np.isnan(y))
     note(np.flatnonzero(np.isnan(y)), "missing_response")
+    for name in groupings if len(rows) else ():
+        # They would pass for independent rows. A few do no harm, and where most have none, a blank means no group.
+        if 0.1 < (unknown := np.isnan(table.numbers(name)[rows])).mean() < 0.5:
+            note(rows[unknown], "missing_group")
+            rows = rows[~unknown]
     if roles.missing == "drop" and len(rows):
         columns = expand(table, terms_of(table, (*predictors, *roles.covariates), rows, False), rows).columns
         gaps = np.any([np.isnan(columns.raw(group)).any(axis=1) for group in columns.column_groups()], axis=0)

@@ -13,7 +13,7 @@ from ashwood.records.problems import RegressionProblem
 
 
 def fit(job: Job, problem: RegressionProblem, prepared: Prepared) -> Steps[Fit]:
-    names, starts = prepared.adjustment.predictors.names, {}
+    names, starts = prepared.adjustment.predictors.names, dict(prepared.data.starts)
     for key, known in (("truth", job.truth.coefficients if job.truth else {}), ("earlier", problem.earlier)):
         if known and not known.keys().isdisjoint(names):
             starts[key] = np.array([known.get(names[index], 0.0) for index in prepared.kept]) / to_user_scale(prepared)

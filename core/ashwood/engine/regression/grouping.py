@@ -10,7 +10,7 @@ from ashwood.tables.columns import as_written
 from ashwood.tables.names import row_numbers
 from ashwood.tables.roles import MOST_LEVELS
 from ashwood_algorithms.regression.designs import Columns
-from ashwood_algorithms.regression.rows.repeats import first_copies
+from ashwood_algorithms.regression.rows.repeats import first_copies, near_copies
 
 MOST_FURTHER_GROUPS = 3000  # In all the groupings but the largest. Their cost grows as the cube.
 
@@ -47,18 +47,34 @@ def groups_in(table: Table, columns: tuple[str, ...], rows: Indices) -> list[Gro
     return found
 
 
-def without_repeats(table: Table, roles: Roles, stored: Columns) -> tuple[Indices, Indices, list[Notice]]:
-    """The rows to fit, and for each the first of them that is identical to it.
+def unlabelled(found: list[Groups]) -> list[Notice]:
+    counts = {groups.column: int((groups.codes >= len(groups.levels)).sum()) for groups in found}
+    return [Notice("no_group", {"count": count, "column": column}) for column, count in counts.items() if count]
 
-    Where the columns could fit any response, rows that agree exactly would pass for noise of zero.
+
+def without_repeats(table: Table, roles: Roles, stored: Columns) -> tuple[Indices, Indices, list[Notice]]:
+    """The rows to fit, and for each the first of them of which it is a copy.
+
+    Where the columns could fit any response, rows that agree would pass for noise of zero.
     """
     rows, response = stored.rows, table.numbers(roles.response)[stored.rows]
-    first = first_copies(response, stored)
-    is_repeat = first != np.arange(len(rows))
+    first, places = first_copies(response, stored), np.arange(len(rows))
+    distinct, levels = np.count_nonzero(first == places), len(np.unique(response))
+    is_continuous = levels > min(MOST_LEVELS, 0.75 * distinct)
+    merged = (
+        np.minimum(first, near_copies(response, stored))
+        if is_continuous and 2 * len(stored.slot) >= distinct
+        else first
+    )
+    is_merged = is_continuous and len(stored.slot) >= np.count_nonzero(merged == places) - 1
+    is_repeat = (merged if is_merged else first) != places
     if not (count := int(is_repeat.sum())):
         return rows, first, []
     facts: dict[str, str | int | float] = {"count": count, "rows": row_numbers(table.in_source(rows[is_repeat]))}
-    distinct = len(rows) - count
-    if len(stored.slot) >= distinct - 1 and len(np.unique(response)) > min(MOST_LEVELS, 0.75 * distinct):
-        return rows[~is_repeat], np.arange(distinct), [Notice("repeats_merged", facts)]
+    if is_merged:
+        return rows[~is_repeat], places[: len(rows) - count], [Notice("repeats_merged", facts)]
+    # With a few values in every column, rows match by chance. Folds of those would split by the response.
+    alike = 0 if is_continuous else np.count_nonzero(first_copies(np.zeros(len(rows)), stored) == places)
+    if alike and distinct > 1.1 * alike:
+        return rows, places, [Notice("repeats_by_chance", {"count": count})]
     return rows, first, [Notice("repeats_kept", facts)]

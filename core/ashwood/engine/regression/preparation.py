@@ -12,15 +12,18 @@ from ashwood.engine.regression.predictors import LARGEST, Predictors, Source, bu
 from ashwood.records.problems import Roles
 from ashwood.records.results import Adjustment, Filler, TableFacts
 from ashwood.system.memory import check_memory
+from ashwood.tables.names import row_numbers
 from ashwood.tables.notes import notices_of
 from ashwood.tables.roles import MOST_LEVELS, chosen_columns
 from ashwood.wording import sentences
 from ashwood_algorithms.regression import designs
 from ashwood_algorithms.regression.rows import gaps
 from ashwood_algorithms.regression.rows.pilot import quick_fit
+from ashwood_algorithms.regression.rows.wild import wild_rows
 
 SMALLEST = 1e-140
 MOST_PASSES = 4
+WILD_PULL = 1e-3  # In sds. A wild row keeps its place in the plots, with a weight that leaves it so small a residual.
 SETTLED = 0.05  # A smaller change in a row's variance, or a grouping's, is not worth a new design.
 
 
@@ -39,7 +42,7 @@ class Prepared(NamedTuple):
     x: Predictors
     rows: Indices
     observed: Vector
-    weights: Vector  # As the user gave them, with a mean of 1.
+    weights: Vector  # As the user gave them, with a mean of 1, but for wild rows.
     groups: list[grouping.Groups]
     first_copies: Indices
     categories: list[str]  # The columns of the table behind the data's categories.
@@ -55,7 +58,7 @@ class Prepared(NamedTuple):
 def _check_memory(source: Source, solver: PluginItem) -> None:
     n, p = len(source.stored.rows), len(source.terms.names)
     dense = not source.is_compact or "dense" in solver.needs
-    cells = (n * p if dense else 0) + (5 * min(n, p) ** 2 if "gram" in solver.needs else 0) + 250 * p
+    cells = (n * p if dense else 0) + (4 * min(n, p) ** 2 if "gram" in solver.needs else 0) + 250 * p
     advice = "Use fewer predictors" + (", or the solver mr-ash, which needs the least." if solver.needs else ".")
     check_memory(8 * cells, f"Fitting {n:,} rows by {p:,} predictors with {solver.id}", advice)
 
@@ -85,10 +88,12 @@ class _Rows(NamedTuple):
     weights: Vector
     noise_sd: float | None  # Of a row of weight 1, if the errors are known.
     groups: list[grouping.Groups]
+    excess: Vector | float = 0.0  # The part of each response that lies too far out to say how much the groups differ.
 
     def data(self, x: Predictors, response: Response) -> RegressionData:
         known_sigma = self.noise_sd and self.noise_sd / response.scale
-        return RegressionData(x.built.X, response.y, x.dof, response.scale, x.built.scales, known_sigma=known_sigma)
+        data = RegressionData(x.built.X, response.y, x.dof, response.scale, x.built.scales, known_sigma=known_sigma)
+        return replace(data, observed=self.observed, basis=x.whole_basis)
 
     def scales(self, weights: Vector, source: Source, fixed: Indices) -> designs.RowScales:
         """With the groups' variances that suit a fit to the `fixed` columns of the source."""
@@ -97,7 +102,7 @@ class _Rows(NamedTuple):
             return plain
         from ashwood_algorithms.regression.rows import groups
 
-        values = np.asfortranarray(np.c_[source.stored.raw(fixed), self.observed])
+        values = np.asfortranarray(np.c_[source.stored.raw(fixed), self.observed - self.excess])
         plain.centre(values)
         indicators = [groups.indicators(own.codes, plain.roots) for own in self.groups]
         known = self.noise_sd and self.noise_sd**2
@@ -109,8 +114,6 @@ def _independent(rows: _Rows, x: Predictors, filler: Filler | None) -> Steps[Pre
     """How much gaps and groups add to the noise depends on the effects, so quick fits and new designs take turns."""
     source, stored, p = rows.source, rows.source.stored, len(rows.source.terms.names)
     has_gaps, weights = bool(filler and x.gaps[filler.columns].any()), rows.weights
-    if not (has_gaps or rows.groups):
-        return x
     source = filling.with_gaps_filled(source, filler) if filler and has_gaps else source
     covariates = p + np.flatnonzero(x.from_basis.any(axis=1))
     # At first the groups take all that they can, or predictors that merely identify them would.
@@ -134,6 +137,30 @@ def _independent(rows: _Rows, x: Predictors, filler: Filler | None) -> Steps[Pre
     return x
 
 
+class _Settled(NamedTuple):
+    rows: _Rows
+    x: Predictors
+    starts: dict[str, Vector]
+    wild: Indices
+
+
+def _settled(rows: _Rows, x: Predictors, filler: Filler | None, is_robust: bool) -> Steps[_Settled]:
+    """Wild rows are sought once the gaps are weighed, and before groups are whitened, which would spread them."""
+    if filler and x.gaps[filler.columns].any():
+        x = yield from _independent(rows._replace(groups=[]), x, filler)
+    starts, wild = {}, np.zeros(0, np.int64)
+    if is_robust:
+        data = rows.data(x, _response(rows.observed, x, rows.roles))
+        starts["stepwise"] = (plain := quick_fit(data)).b
+        wild, distances, excess = yield from wild_rows(data, plain, x.built.centred.peaks[x.built.kept])
+        weights = rows.weights.copy()
+        weights[wild] *= (WILD_PULL / distances) ** 2
+        rows = rows._replace(weights=weights, excess=excess * data.y_scale / x.rows.roots)
+    if len(wild) or rows.groups:
+        x, starts = (yield from _independent(rows, x, filler)), {}
+    return _Settled(rows, x, starts, wild)
+
+
 def _honest_dof(x: Predictors, rows: _Rows) -> int:
     """A response that is the same throughout each group has only one observation in each."""
     for groups in reversed(rows.groups):
@@ -149,7 +176,11 @@ def _categories(source: Source, x: Predictors, intercept: bool) -> dict[str, Cat
     owners = terms.owners[x.built.kept] if terms.levels else x.built.kept
     for index, name in enumerate(terms.columns) if terms.levels else ():
         if name in terms.levels and len(own := np.arange(*np.searchsorted(owners, [index, index + 1]))):
-            found[name] = Category(own, intercept and len(own) == len(terms.categories(name)) <= MOST_LEVELS)
+            shares = x.built.centred.fills[x.built.kept[own]]
+            # A level with hardly any rows is so uncertain that it would blur the median.
+            references = np.flatnonzero(shares > min(0.1 * shares.max(), 5 / len(x.rows.roots)))
+            is_whole = intercept and len(own) == len(terms.categories(name)) <= MOST_LEVELS
+            found[name] = Category(own, references if is_whole else own[:0])
     return found
 
 
@@ -167,7 +198,7 @@ def prepare(table: Table, roles: Roles, solver: PluginItem, seed: int, only: Ind
     if not names:
         reasons = [f"There are no predictors: choose at least one column beside {roles.response}.", *sentences(notes)]
         raise InputError(" ".join(reasons))
-    used, left_out = columns.usable_rows(table, roles, names) if only is None else (only, [])
+    used, left_out = columns.usable_rows(table, roles, names, groupings) if only is None else (only, [])
     if not len(used):
         raise InputError(f"No row can be used. {' '.join(sentences(left_out))}")
     source = _source(table, roles, names, used, solver)
@@ -188,17 +219,22 @@ def prepare(table: Table, roles: Roles, solver: PluginItem, seed: int, only: Ind
     x = yield from (shared_predictors(table, *plain) if only is None else build_predictors(*plain))
     response = _response(rows.observed, x, roles)
     filler = filling.filler_for(source, x, response.y) if roles.missing != "mean" else None
-    of_gaps = filling.gap_notices(source, x.gaps, filler)
-    x = yield from _independent(rows, x, filler)
+    of_gaps = filling.gap_notices(source, x.gaps * (x.gaps < len(used)), filler)
+    family = roles.family if "student" in solver.families and not roles.errors else "normal"
+    rows, x, starts, wild = yield from _settled(rows, x, filler, family != "normal")
+    of_wild = (
+        [Notice("wild_rows", {"count": len(wild), "rows": row_numbers(table.in_source(used[wild]))})]
+        if len(wild)
+        else []
+    )
     response, categories = _response(rows.observed, x, roles), _categories(source, x, roles.intercept)
     data = replace(
         rows.data(x, response),
-        dof=_honest_dof(x, rows),
+        dof=_honest_dof(x, rows) - len(wild),
+        starts=starts,
         seed=seed,
         categories=tuple(categories.values()),
-        family=roles.family if "student" in solver.families else "normal",
-        observed=rows.observed,
-        basis=x.whole_basis,
+        family=family,
     )
     adjustment = Adjustment(
         source.terms,
@@ -216,7 +252,16 @@ def prepare(table: Table, roles: Roles, solver: PluginItem, seed: int, only: Ind
         effective_rows=float(x.rows.constant @ x.rows.constant),
         filler=filler,
     )
-    notices = [*notices_of(table), *notes, *left_out, *repeats, *of_gaps, *x.notices]
+    notices = [
+        *of_wild,
+        *notices_of(table),
+        *notes,
+        *left_out,
+        *repeats,
+        *of_gaps,
+        *grouping.unlabelled(rows.groups),
+        *x.notices,
+    ]
     facts = TableFacts.of(table, {roles.response, *names, *roles.covariates, *groupings})
     return Prepared(
         data,

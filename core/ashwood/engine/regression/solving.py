@@ -29,11 +29,8 @@ def _of_tails(table: Table, prepared: Prepared, found: Fit) -> list[Notice]:
         return listing([prepared.adjustment.predictors.names[index] for index in prepared.kept[columns]])
 
     notices = [Notice("heavy_tails", {"dof": tails.dof})] if tails.dof < np.inf else []
-    notices += [
-        Notice(kind, about(rows))
-        for kind, rows in (("outliers", tails.outliers), ("wild_rows", tails.wild))
-        if len(rows)
-    ]
+    notices += [Notice("tail_is_signal")] if tails.is_signal else []
+    notices += [Notice("outliers", about(tails.outliers))] if len(tails.outliers) else []
     if len(tails.spurious):
         notices.append(Notice("spurious_calls", {"columns": names(tails.spurious)}))
     if len(tails.fragile):
@@ -74,8 +71,8 @@ def solve_regression(job: Job, problem: RegressionProblem, recorder: Recorder) -
     warnings += [
         *_noise_warnings(prepared, result),
         *prepared.notices,
-        *_of_tails(job.table, prepared, found),
         *_of_columns(result),
+        *_of_tails(job.table, prepared, found),
     ]
     if problem.folds:
         result, more = yield from cross_validate(job, problem, prepared, result)

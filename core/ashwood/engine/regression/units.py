@@ -6,7 +6,7 @@ import numpy as np
 
 from ashwood.api import Covariance, Fit, Matrix, Vector
 from ashwood.engine.regression.preparation import Prepared
-from ashwood.records.results import Adjustment, Grouping, Observed, RegressionResult
+from ashwood.records.results import Grouping, Observed, RegressionResult
 
 Z_95 = 1.959963984540054
 
@@ -19,19 +19,6 @@ def to_user_scale(prepared: Prepared) -> Vector:
 def objective_shift(prepared: Prepared) -> float:
     """An objective is a negative log density of the response, so it moves with the response's units."""
     return float(prepared.data.dof * np.log(prepared.data.y_scale) - np.log(prepared.x.rows.roots).sum())
-
-
-def _without_wild_rows(prepared: Prepared, fit: Fit) -> tuple[Adjustment, Vector]:
-    """The intercept and covariates are least squares, which a mistyped value would wreck. Also what it is out by."""
-    adjustment, x, errors = prepared.adjustment, prepared.x, np.zeros(len(prepared.rows))
-    if not (fit.tails and len(fit.tails.wild)):
-        return adjustment, errors
-    errors[fit.tails.wild] = fit.tails.errors
-    scale, constant = prepared.data.y_scale, x.rows.constant
-    y_mean = adjustment.y_mean - adjustment.intercept * scale * float(constant @ errors / (constant @ constant))
-    return replace(
-        adjustment, y_mean=y_mean, gamma=adjustment.gamma - scale * x.from_basis @ (errors @ x.basis)
-    ), errors
 
 
 def _groupings(prepared: Prepared, residual: Vector, sigma: float) -> tuple[tuple[Grouping, ...], Vector]:
@@ -60,29 +47,29 @@ def _inflation(prepared: Prepared, fit: Fit) -> float:
     return float(np.square(mixing.undone(errors)).sum() / max(np.square(errors).sum(), 1e-300))
 
 
-def _for_new_rows(prepared: Prepared, fit: Fit, errors: Vector, response: Vector) -> float:
+def _for_new_rows(prepared: Prepared, fit: Fit, errors: Vector) -> float:
     """The share of the variance that predictions would explain, in new groups if there are groups."""
     data, n = prepared.data, len(errors)
     squares, optimism = float(prepared.weights @ errors**2) / (n - prepared.x.whole_basis.shape[1]), fit.optimism
     if optimism is not None:
-        squares += optimism * data.y_scale**2 * _inflation(prepared, fit)
+        squares += optimism * data.y_scale**2 * _inflation(prepared, fit) * data.dof / prepared.x.dof
     elif (share := data.X.shape[1] / data.dof) <= 0.1:  # Whatever the solver did, least squares overfits more.
         squares /= (1 - share) ** 2
     else:
         return np.nan
     squares *= 1 + prepared.x.basis.shape[1] / data.dof
-    return max(1 - squares * (n - prepared.adjustment.intercept) / _total(prepared, response), 0.0)
+    return max(1 - squares * (n - prepared.adjustment.intercept) / _total(prepared), 0.0)
 
 
-def _total(prepared: Prepared, response: Vector) -> float:
+def _total(prepared: Prepared) -> float:
+    response = prepared.observed
     about = np.average(response, weights=prepared.weights) if prepared.adjustment.intercept else 0.0
     return float(prepared.weights @ (response - about) ** 2)
 
 
 @np.errstate(all="ignore")  # A diverged fit may overflow.
 def in_user_units(prepared: Prepared, fit: Fit) -> RegressionResult:
-    data, kept, rows = prepared.data, prepared.kept, prepared.x.rows
-    adjustment, wild = _without_wild_rows(prepared, fit)
+    data, adjustment, kept, rows = prepared.data, prepared.adjustment, prepared.kept, prepared.x.rows
     p, factors = len(adjustment.x_means), to_user_scale(prepared)
 
     def spread(values: Matrix | None, scale: Vector | float = factors, elsewhere: float = np.nan) -> Matrix:
@@ -94,9 +81,7 @@ def in_user_units(prepared: Prepared, fit: Fit) -> RegressionResult:
     residual = data.y - data.X.times(fit.mean)
     raw = fit.mean + data.X.transposed_times(residual) / data.X.squared_norms
     sigma = data.y_scale * (fit.residual_sd or data.known_sigma or float(np.sqrt(residual @ residual / data.dof)))
-    if wild.any():
-        residual += prepared.x.whole_basis @ (wild @ prepared.x.whole_basis)
-    groupings, levels = _groupings(prepared, residual - wild, sigma)
+    groupings, levels = _groupings(prepared, residual, sigma)
     mean, covariance = spread(fit.mean, elsewhere=0), None
     if own := fit.covariance or (None if fit.sd is None else Covariance(fit.sd**2)):
         few = factors[own.columns]
@@ -120,10 +105,7 @@ def in_user_units(prepared: Prepared, fit: Fit) -> RegressionResult:
     estimable = np.where(np.diag(adjustment.z_covariance) > 0, 1, np.nan)
 
     # V^-1 times a residual leaves what the groups' levels do not explain.
-    errors, wild = (
-        (rows.mixing.transposed_times(each) if rows.mixing else each) * data.y_scale / rows.roots
-        for each in (residual, wild)
-    )
+    errors = (rows.mixing.transposed_times(residual) if rows.mixing else residual) * data.y_scale / rows.roots
     rss = float(prepared.weights @ errors**2)
     term_pip = np.full(len(data.categories), np.nan) if fit.term_pip is None else fit.term_pip
     tails = fit.tails if fit.tails and fit.tails.dof < np.inf else None
@@ -147,8 +129,8 @@ def in_user_units(prepared: Prepared, fit: Fit) -> RegressionResult:
         intercept_sd=float(sds[0]),
         residual_sd=float(sigma),
         rmse=float(np.sqrt(rss / len(errors))),
-        variance_explained=_for_new_rows(prepared, fit, errors + levels - wild, prepared.observed - wild),
-        fitted_explained=1 - rss / _total(prepared, prepared.observed),
+        variance_explained=_for_new_rows(prepared, fit, errors + levels),
+        fitted_explained=1 - rss / _total(prepared),
         objective=np.nan if fit.objective is None else fit.objective + objective_shift(prepared),
         iterations=fit.iterations or 0,
         prior=fit.prior,

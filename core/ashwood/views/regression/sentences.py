@@ -47,7 +47,7 @@ def _explained(result: RegressionResult) -> str:
     if np.isnan(share):
         return "; cross-validate it to learn how well it predicts"
     rows = "new groups" if result.adjustment.groupings else "new rows"
-    return f" and should explain {share:.0%} of the variance in {rows}{held_out}"
+    return f" and should explain {'over 99%' if share > 0.99 else f'{share:.0%}'} of the variance in {rows}{held_out}"
 
 
 def regression_headline(result: RegressionResult, status: Status) -> str:
