@@ -13,7 +13,7 @@ import ashwood
 from ashwood.engine.execution.executors import Executor
 from ashwood.engine.registry.plugins import Registry
 from ashwood.engine.running.batch import Batch, for_responses
-from ashwood_algorithms.regression import designs
+from ashwood_algorithms.regression import designs, ridge
 from support import request_on, running, sparse_problem, values
 
 COUNT = 12
@@ -51,8 +51,8 @@ def test_a_batch_equals_separate_fits_and_survives_a_bad_response(traits, cli, t
 
 
 def test_work_on_the_predictors_is_done_once(traits, monkeypatch):
-    calls, eigh = [], np.linalg.eigh
-    monkeypatch.setattr(np.linalg, "eigh", lambda matrix: (calls.append(len(matrix)), eigh(matrix))[1])
+    calls, eigh = [], ridge._eigh
+    monkeypatch.setattr(ridge, "_eigh", lambda matrix: (calls.append(len(matrix)), eigh(matrix))[1])
     assert len(ashwood.api.finish(batch(traits, Executor(2)).steps())) == COUNT
     assert calls.count(120) == 1
 

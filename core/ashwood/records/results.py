@@ -170,7 +170,6 @@ class Observed:
     fitted: Vector
     noise: Vector  # Each row's noise sd over `residual_sd`.
     held_out: Vector | None = None  # Predicted by the fold that did not see the row.
-    outliers: Indices | None = None  # Places among these rows, the farthest first.
 
 
 @dataclass(frozen=True, eq=False)
@@ -226,16 +225,13 @@ class RegressionResult:
     prediction: Prediction | None = None
     table: TableFacts = field(default_factory=TableFacts)
     term_pip: dict[str, float] = field(default_factory=dict)  # For each predictor that is a category.
-    noise_dof: float | None = None  # If the noise is Student-t.
+    family: str = "normal"  # Or "student", if heavy tails or wild rows were allowed for.
+    noise_dof: float | None = None  # Of the Student-t, if one was fitted.
     explains_new_rows: bool = True  # A run that 0.1.0 saved has only the share in its own rows.
 
     @property
     def names(self) -> tuple[str, ...]:
         return self.adjustment.predictors.names
-
-    @property
-    def family(self) -> str:
-        return "student" if self.noise_dof else "normal"
 
 
 @dataclass(frozen=True, eq=False)

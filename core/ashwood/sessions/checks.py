@@ -101,8 +101,6 @@ def _check_regression(result: RegressionResult) -> None:
         )
     if seen := result.observed:
         _require_places("a run's rows", seen.rows, (fit.rows,))
-        if seen.outliers is not None:
-            _require_places("a run's rows", seen.outliers, (-1,), fit.rows)
         of_each_row = seen.observed, seen.fitted, seen.noise, seen.held_out
         _require_shapes("a run's rows", *((vector, (fit.rows,)) for vector in of_each_row))
     if validation := result.cross_validation:

@@ -45,14 +45,15 @@ def _crowding(p: int) -> float:
 
 def _count_prior(p: int, dof: int) -> Vector:
     """P(k effects) falls as 1 / (k + 1), so none, a few and dozens are about as likely, whatever p is. Adding columns
-    of noise then adds no discoveries (Scott and Berger, 2010).
+    of noise then adds no discoveries (Scott and Berger, 2010). It rises again at k = p, since a few chosen columns may
+    well all matter.
 
     With many columns, a negative binomial of mean 18 joins in, for the weak effects that come with any that are found.
     The rows can tell apart only about dof / ln p effects, so beyond that the prior falls quickly.
     """
     k, share, size, mean = np.arange(min(p, dof - 1, MOST_ACTIVE) + 1.0), 0.75 * _crowding(p), 5, 18
     log_dozen = k * np.log(mean) + size * np.log(size) - (k + size) * np.log(mean + size) - special.betaln(k + 1, size)
-    chances = (1 - share) / (4 * (k + 1)) + share * np.exp(log_dozen) / (k + size)
+    chances = (1 - share) * (1 / (k + 1) + 0.1 / (p - k + 1) ** 2) / 4 + share * np.exp(log_dozen) / (k + size)
     log_prior: Vector = special.betaln(k + 1, p - k + 1) + np.log(chances) - np.log1p((k * np.log(p) / dof) ** 4)
     return log_prior - float(log_prior[0])
 
@@ -74,11 +75,11 @@ def _dense_grid(values: Vector, p: int, dof: int, shared: float) -> tuple[Vector
     taus = np.r_[candidates[first:last], candidates[last : last + 24 : 2]]
     edges = np.c_[np.zeros(2), shares(np.sqrt(taus[1:] * taus[:-1])), np.ones(2)]
     fitted = shares(taus)[1] * len(values)
-    chances = np.maximum(np.diff(edges[0] ** 2) + np.diff(edges[1]), 1e-14) * np.maximum(1 - fitted / dof, 1e-14) ** 2
+    chances = np.maximum(np.diff(edges[0] ** 2) + np.diff(edges[1]), 1e-14) * np.maximum(1 - fitted / dof, 1e-14) ** 3
     # Where the data resolve the columns one by one, and there are few, each can have an effect of its own instead.
     count = max(np.count_nonzero(1 - fitted / p >= 1 / (2 + (p / 50) ** 6)), 1)
     taus, chances = taus[:count], chances[:count]
-    log_chances = np.log((0.5 + 0.3 * shared) * (p + 15) / (p + 40) * chances / chances.sum())
+    log_chances = np.log((0.5 + 0.3 * shared) * (p + 5) / (p + 50) * chances / chances.sum())
     return np.r_[0, taus], np.r_[np.log1p(-np.exp(log_chances).sum()), log_chances]
 
 
@@ -106,7 +107,7 @@ def model_of(problem: Problem, dense: bool, offsets: Vector | None = None) -> Mo
     # The narrowest width is in sampling variances of a typical column, so it stands out from the dense part. The wider
     # ones hardly move with tau, which lets tau change beside large effects.
     norms = np.minimum(weights @ values / p if dense else [np.inf], typical)
-    narrowest = (6 + 13 * _crowding(p)) / norms[:, None]
+    narrowest = (7.5 + 11.5 * _crowding(p)) / norms[:, None]
     # Of identical columns, the first stands for them all.
     copies = np.where(find_twins(X).leader == np.arange(p), 0, -np.inf)
     return Model(

@@ -45,6 +45,7 @@ class Prepared(NamedTuple):
     weights: Vector  # As the user gave them, with a mean of 1, but for wild rows.
     groups: list[grouping.Groups]
     first_copies: Indices
+    wild: Indices
     categories: list[str]  # The columns of the table behind the data's categories.
     notices: list[Notice]
     facts: TableFacts
@@ -272,6 +273,7 @@ def prepare(table: Table, roles: Roles, solver: PluginItem, seed: int, only: Ind
         rows.weights,
         rows.groups,
         first_copies,
+        wild,
         list(categories),
         notices,
         facts,

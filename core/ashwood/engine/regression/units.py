@@ -141,9 +141,9 @@ def in_user_units(prepared: Prepared, fit: Fit) -> RegressionResult:
             prepared.observed,
             prepared.observed - errors,
             1 / rows.roots,
-            outliers=tails.outliers if tails else None,
         ),
         table=prepared.facts,
         term_pip=dict(zip(prepared.categories, term_pip.tolist(), strict=True)),
+        family="student" if tails or len(prepared.wild) else "normal",
         noise_dof=tails.dof if tails else None,
     )

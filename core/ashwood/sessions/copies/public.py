@@ -44,7 +44,7 @@ PUBLIC: dict[type, str] = {
     Covariance: "",
     CrossValidation: "rmse rmse_error variance_explained",
     RegressionResult: (
-        "residual_sd rmse variance_explained fitted_explained explains_new_rows noise_dof objective iterations"
+        "residual_sd rmse variance_explained fitted_explained explains_new_rows family noise_dof objective iterations"
     ),
     Diagnostic: "name value passed meaning advisory kind",
     EvidenceResult: "ln_z error error_range verdict columns observed normalized",
