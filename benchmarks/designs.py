@@ -30,6 +30,19 @@ def response(X, effects, explained, rng):
     return X @ b + rng.standard_normal(len(X)), b
 
 
+def outcome(family, eta, rng):
+    """The response for this linear predictor, and the keywords that fit it."""
+    n = len(eta)
+    if family == "binary":
+        return (eta + rng.logistic(size=n) > 0.5).astype(float), {}
+    if family == "ordinal":
+        return np.digitize(eta + rng.logistic(size=n), [-2, -0.5, 0.5, 2.5]) + 1.0, {"family": family}
+    if family == "count":
+        return rng.poisson(2 * np.exp(eta) * rng.gamma(2, 0.5, n)).astype(float), {"family": family}
+    times, ends = rng.exponential(size=n) / np.exp(eta), rng.exponential(2, n)
+    return np.minimum(times, ends), {"event": (times < ends).astype(float)}
+
+
 def calibration(probabilities, truths):
     """For each band of probability that is not empty: its mean, its share of true effects, and its size."""
     bands = np.digitize(probabilities, [0.1, 0.3, 0.5, 0.7, 0.9])

@@ -43,15 +43,17 @@ def _python():
     return PEERS / "python" / "bin" / "python"
 
 
-def regression(X, Y, X_test, *methods):
-    """For each method its seconds and its predictions for the first response; and susie's sets for every response."""
+def regression(X, Y, X_test, *methods, family="gaussian"):
+    """For each method its seconds and linear predictors for the first response, and susie's sets for every response."""
     with tempfile.TemporaryDirectory() as name:
         folder = Path(name)
         for file, matrix in {"X": X, "Y": Y, "X_test": X_test}.items():
             (folder / file).write_bytes(np.asarray(matrix, np.float64).tobytes("F"))
         sizes = map(str, (*X.shape, len(X_test), Y.size // len(X)))
         subprocess.run(
-            [_rscript(), HERE / "peers" / "regression.R", folder, *sizes, *methods], check=True, capture_output=True
+            [_rscript(), HERE / "peers" / "regression.R", folder, *sizes, family, *methods],
+            check=True,
+            capture_output=True,
         )
         found = {method: (float((numbers := np.fromfile(folder / method))[0]), numbers[1:]) for method in methods}
         lines = (folder / "sets").read_text().splitlines() if "susie" in methods else []

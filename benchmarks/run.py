@@ -11,6 +11,7 @@ from measuring import HERE, SEED
 SUITES = (
     "solvers",
     "calibration",
+    "families",
     "estimators",
     "accuracy",
     "files",

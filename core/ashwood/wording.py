@@ -48,6 +48,28 @@ SENTENCES = {
     "constant_predictors": "Set aside as constant: {columns}.",
     "explained_predictors": "Set aside as fully explained by the covariates: {columns}.",
     "redundant_covariates": "Set aside as constant, or fully explained by other covariates: {columns}.",
+    "all_products": "Offered {count:,} product{s} and squares of the predictors, each measured from its mean.",
+    "some_products": (
+        "Offered {count:,} product{s} and squares: the {leading} likeliest main effects, each with {partners:,} "
+        "predictors, measured from their means."
+    ),
+    # Its family
+    "binary": "{column} is binary. The event is {event}, in {count:,} of {rows:,} rows. Effects are ln odds ratios.",
+    "ordinal": "{column} holds ratings: {levels}. Effects are ln odds ratios for a higher one.",
+    "count": ("{column} holds counts, with the variance mean + {dispersion:.2g} mean^2. Effects are ln rate ratios."),
+    "survival": (
+        "{column} holds times. The event is {status} = {event}, in {count:,} of {rows:,} rows, and the others are "
+        "censored. Effects are ln hazard ratios."
+    ),
+    "binary_as_normal": (
+        "{column} has two values, and this solver knows only normal noise. If one value is rare, it can make confident "
+        "false calls. The solver auto fits it as binary."
+    ),
+    "one_outcome_a_group": "The response is the same throughout each group of {column}, so each counts as one row.",
+    "not_proportional": (
+        "The hazard ratio of {columns} changes with time, so the one shown is an average over the follow-up."
+    ),
+    "family_unsettled": "The approximation of the family's likelihood did not settle, so do not trust this result.",
     # Fitting it
     "not_converged": "The solver ended with the status {status}.",
     "heavy_tails": (
@@ -74,6 +96,8 @@ SENTENCES = {
     "new_groups": (
         "In {count:,} row(s) to predict, the fit knows no level for {column}, so they are taken as new groups."
     ),
+    "unit_exposure": "The table to predict has no column {column}, so its counts are for one unit of that.",
+    "no_exposure": "A row to predict that has no exposure has an empty prediction: {rows}.",
     "absent_categories": "The table to predict lacks {columns}, so every row has a gap there.",
     "not_predicted": "A row that is blank, or that a filter leaves out, has an empty prediction: {rows}.",
     "other_units": "The table to predict gives other units than the fitted one for {columns}. Nothing was converted.",
@@ -106,6 +130,9 @@ SENTENCES = {
     "pooled_categories": "In this copy, {pooled} pools the smallest categories of {columns}.",
     "pooled_baseline": "The others in {columns} are measured against it. The copy does not say which matter.",
     "hidden_terms": "The fit also had {columns}, which this copy hides. Predictions hold them at their average.",
+    "hidden_products": "The fit also had {count:,} product{s} that this copy hides. Predictions take their average.",
+    "ordinal_in_copy": "{column} holds ratings. Effects are ln odds ratios for a higher one.",
+    "not_proportional_in_copy": "Some hazard ratios change with time, so those shown are averages over the follow-up.",
     "hidden_parameters": "This copy hides the parameters that could describe single rows or small groups.",
     # and what it keeps of other warnings
     "text_not_predictors_in_copy": "Some columns of text were not predictors.",

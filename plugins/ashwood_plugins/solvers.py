@@ -56,8 +56,10 @@ def _under_normal_noise(fit: Fit, data: RegressionData) -> Fit:
     """For the options that reproduce another method exactly."""
     from ashwood_algorithms.regression.fitting import AT_LIMIT
 
-    if data.family == "student":
-        raise InputError("With published=true or prior=normal, the noise is always normal.")
+    if data.family not in ("auto", "normal"):
+        raise InputError(
+            f"With published=true or prior=normal the noise is normal, so use --family normal, not {data.family}."
+        )
     return replace(fit, warnings=(AT_LIMIT, *fit.warnings)) if fit.status == "limit" else fit
 
 
@@ -88,6 +90,8 @@ def fit_lbfgs(data: RegressionData, options: LbfgsOptions) -> Steps[Fit]:
         fit = normal_fit(setting, end.b, end.objective)
         return _under_normal_noise(replace(fit, status="converged" if converged else "limit", iterations=count), data)
     if options.sigma is not None:
+        if data.family not in ("auto", "normal", "student"):
+            raise InputError(f"The family {data.family} has no sigma.")
         data = replace(data, known_sigma=options.sigma / data.y_scale)
     converge = partial(all_at_once.solve_learned, tolerance=options.tolerance, limit=options.max_iterations)
     return (yield from fitting.fit_variational(data, converge))
@@ -103,7 +107,7 @@ def solvers() -> list[Solver]:
         "A few large effects plus many small ones, with no settings needed. Start here.",
         f"{MR_ASH} {SINGLE_EFFECTS}",
         gives=("sd", "pip", "predictions", "terms"),
-        families=("normal", "student"),
+        families=("normal", "student", "binary", "ordinal", "count", "survival"),
         needs=("gram",),
         takes_known_errors=True,
     )

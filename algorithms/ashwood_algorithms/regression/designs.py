@@ -79,6 +79,11 @@ class Columns(NamedTuple):
     slot: Indices
     rows: Indices
 
+    def beside(self, other: Columns) -> Columns:
+        """These and then the other's, for the same rows."""
+        block, slot = np.r_[self.block, other.block + len(self.blocks)], np.r_[self.slot, other.slot]
+        return Columns(self.blocks + other.blocks, block, slot, self.rows)
+
     def column_groups(self, order: Indices | None = None) -> Iterator[Indices]:
         order = np.arange(len(self.slot)) if order is None else order
         width = max(GROUP_CELLS // len(self.rows), 16)
@@ -116,6 +121,8 @@ class Mixing(Protocol):
     def transposed_times(self, values: Matrix) -> Matrix: ...
 
     def undone(self, values: Matrix) -> Matrix: ...
+
+    def leverages(self) -> Vector: ...
 
     def levels(self, whitened_residual: Vector) -> list[tuple[Vector, Vector]]: ...
 
@@ -158,12 +165,31 @@ class RowScales:
         return float(np.abs(changes).max())
 
 
+class Projection(NamedTuple):
+    """Takes the centred covariates out. Under a flat prior, both are an orthonormal basis of them.
+
+    Under a normal prior the columns of the basis Q are shorter, and `freed` is the root of I - QQ'.
+    """
+
+    basis: Matrix
+    removed: Matrix
+
+    def freed(self, values: Matrix) -> Matrix:
+        return values - self.removed @ (self.basis.T @ values)
+
+
 class CompactDesign(SharedWork, Design):
     """Decodes columns as they are needed, so genotypes stay at one byte each."""
 
-    def __init__(self, stored: Columns, maps: Matrix, rows: RowScales, basis: Matrix, norms: Vector) -> None:
+    def __init__(self, stored: Columns, maps: Matrix, rows: RowScales, covariates: Projection, norms: Vector) -> None:
         super().__init__()
-        self._stored, self._maps, self._roots, self._basis, self._norms = stored, maps, rows.roots, basis, norms
+        self._stored, self._maps, self._roots, self._covariates, self._norms = (
+            stored,
+            maps,
+            rows.roots,
+            covariates,
+            norms,
+        )
         self._weighted, self._mixing = bool((rows.roots != 1).any()), rows.mixing
 
     @property
@@ -178,17 +204,14 @@ class CompactDesign(SharedWork, Design):
         """Before the weights and the covariates, which are cheaper to apply to the other side of a product."""
         return self._stored.mapped(indices, self._maps[indices])
 
-    def _projected(self, values: Matrix) -> Matrix:
-        return values - self._basis @ (self._basis.T @ values)
-
     def columns(self, indices: Indices) -> Matrix:
         across = self._decoded(indices).T
         if self._weighted:
             across *= self._roots
         if self._mixing:
             across = np.ascontiguousarray(self._mixing.times(across.T).T)
-        if self._basis.size:
-            across -= (across @ self._basis) @ self._basis.T
+        if self._covariates.basis.size:
+            across -= (across @ self._covariates.basis) @ self._covariates.removed.T
         return across.T
 
     def blocks(self, order: Indices) -> Iterator[tuple[Indices, Matrix, Indices]]:
@@ -201,12 +224,14 @@ class CompactDesign(SharedWork, Design):
         ):
             total += self._decoded(group) @ coefficients[group]
         total = (total.T * self._roots).T
-        return self._projected(self._mixing.times(total) if self._mixing else total)
+        return self._covariates.freed(self._mixing.times(total) if self._mixing else total)
 
     def transposed_times(self, values: Matrix) -> Matrix:
-        values = self._projected(values)
+        values = self._covariates.freed(values)
         values = ((self._mixing.transposed_times(values) if self._mixing else values).T * self._roots).T
-        return np.concatenate([self._decoded(group).T @ values for group in self._stored.column_groups()])
+        return np.concatenate(
+            [values[:0], *(self._decoded(group).T @ values for group in self._stored.column_groups())]
+        )
 
 
 class Built(NamedTuple):
@@ -224,9 +249,17 @@ def stays_compact(stored: Columns) -> bool:
     return bool(in_bytes.mean() > 0.5 and 8 * len(stored.rows) * len(stored.slot) > MOST_DENSE_BYTES)
 
 
-def build(stored: Columns, rows: RowScales, basis: Matrix, scale_dof: int | None, compact: bool) -> Steps[Built]:
-    """`basis` is orthonormal and spans the centred covariates. Each column gets `scale_dof` as its sum of squares."""
-    n, p = len(stored.rows), len(stored.slot)
+def build(
+    stored: Columns,
+    rows: RowScales,
+    covariates: Projection,
+    compact: bool,
+    norms: Vector | None = None,
+    scales: Vector | None = None,
+) -> Steps[Built]:
+    """Each column may be given its sum of squares in `norms`, or else its scale, where 0 leaves it out."""
+    n, p, basis = len(stored.rows), len(stored.slot), covariates.basis
+    is_scaled, scales = scales is not None, np.zeros(p) if scales is None else scales
     matrix = None if compact else np.empty((n, p), order="F")
     found, overlaps, left, count = np.empty((len(Centred._fields), p)), np.empty((basis.shape[1], p)), np.empty(p), 0
     for index, group in enumerate(stored.column_groups()):
@@ -235,26 +268,29 @@ def build(stored: Columns, rows: RowScales, basis: Matrix, scale_dof: int | None
         squares = found[1, group]
         if basis.size or rows.mixing:
             overlaps[:, group] = basis.T @ columns
-            columns -= (overlaps[:, group].T @ basis.T).T
+            columns -= (overlaps[:, group].T @ covariates.removed.T).T
             squares = np.vecdot(columns.T, columns.T)
         left[group] = squares
-        useful = (squares > EXPLAINED * found[1, group]) & (found[1, group] > 0)
+        if not is_scaled:
+            is_left = (squares > EXPLAINED * found[1, group]) & (found[1, group] > 0)
+            scales[group] = np.where(is_left, 1.0 if norms is None else np.sqrt(squares / norms[group]), 0)
+        useful = scales[group] > 0
         if matrix is not None:
-            factors = np.sqrt(scale_dof / squares[useful]) if scale_dof else 1.0
+            factors = 1 / scales[group[useful]]
             np.multiply(
                 columns if useful.all() else columns[:, useful], factors, matrix[:, count : count + useful.sum()]
             )
-        left[group[~useful]], count = 0, count + int(useful.sum())
+        count += int(useful.sum())
         if index % 16 == 15:
             yield Progress(stage="Preparing the predictors")
-    kept, centred = np.flatnonzero(left), Centred(*found)
-    scales = np.sqrt(left[kept] / scale_dof) if scale_dof else np.ones(len(kept))
+    kept, centred = np.flatnonzero(scales), Centred(*found)
+    scales = scales[kept]
     if matrix is not None:
         return Built(DenseDesign(matrix[:, :count]), kept, scales, centred, overlaps)
     offsets = centred.means[kept] if rows.intercept else np.zeros(len(kept))
     maps = np.c_[centred.fills[kept], offsets, 1 / scales]
     chosen = stored._replace(block=stored.block[kept], slot=stored.slot[kept])
-    return Built(CompactDesign(chosen, maps, rows, basis, left[kept] / scales**2), kept, scales, centred, overlaps)
+    return Built(CompactDesign(chosen, maps, rows, covariates, left[kept] / scales**2), kept, scales, centred, overlaps)
 
 
 def orthonormal_basis(columns: Matrix) -> tuple[Matrix, Indices]:

@@ -6,7 +6,7 @@ from dataclasses import replace
 
 import numpy as np
 
-from ashwood.api import Design, Fit, InputError, Notice, Progress, RegressionData, Steps, Vector
+from ashwood.api import Fit, InputError, Notice, Progress, RegressionData, Steps, Vector
 from ashwood_algorithms.regression import mr_ash
 from ashwood_algorithms.regression.mr_ash import State
 from ashwood_algorithms.regression.pairs import promising_pairs
@@ -14,7 +14,8 @@ from ashwood_algorithms.regression.posterior.categories import levels_against_me
 from ashwood_algorithms.regression.posterior.model import model_of
 from ashwood_algorithms.regression.posterior.sampling import Effort, sample
 from ashwood_algorithms.regression.posterior.summary import summarise, without_inclusion
-from ashwood_algorithms.regression.problem import PROBES, Problem, find_twins, sketch
+from ashwood_algorithms.regression.problem import Problem, find_twins
+from ashwood_algorithms.regression.ridge import background_score
 from ashwood_algorithms.regression.tails.allowance import Allowance, allow_for_tails, for_the_response
 
 FULL_RUN = Effort(precision=0.014, rounds=2000, work=2e10, most_work=6e10, sweeps=128)
@@ -36,7 +37,7 @@ def _posterior(data: RegressionData, allowance: Allowance, dense: bool, effort: 
         )
     if dense:
         yield Progress(stage="Decomposing the predictors")
-    model, (b, residual) = model_of(allowance.problem, dense, allowance.offsets), allowance.start
+    model, (b, residual) = model_of(allowance.problem, dense), allowance.start
     pairs = np.argsort(model.order)[promising_pairs(data.X, b, residual)]
     sampled = yield from sample(model, b[model.order], pairs, data.seed, effort)
     yield Progress(stage="Summarising the draws")
@@ -60,19 +61,6 @@ def _untraced(steps: Steps[Fit]) -> Steps[Fit]:
                 return fit
 
 
-def _background_score(X: Design, residual: Vector, dof: int) -> float:
-    """The score statistic, in standard deviations, for many small effects in a residual."""
-    products, total = sketch(X).T @ sketch(X), X.squared_norms.sum()
-    # tr (XX')^2, by random probes (Hutchinson, 1989).
-    squares = (np.square(products).sum() - np.square(np.diag(products)).sum()) / (PROBES * (PROBES - 1))
-    excess = np.square(X.transposed_times(residual)).sum() * dof / max(float(residual @ residual), 1e-300) - total
-    # Estimating sigma^2 removes part of the variance. The floor is the value for independent columns.
-    variance = max(
-        squares - total**2 / dof, 0.0 if X.shape[1] > dof else 0.5 * squares, np.square(X.squared_norms).sum()
-    )
-    return float(excess / np.sqrt(2 * variance))
-
-
 def _short_run(data: RegressionData, allowance: Allowance) -> Steps[Fit]:
     """It has the dense part where the decomposition is quick, or where the residuals ask for it."""
     n, p = data.X.shape
@@ -80,7 +68,7 @@ def _short_run(data: RegressionData, allowance: Allowance) -> Steps[Fit]:
     # With many more rows than columns, the decomposition saves more than it costs.
     dense = cost < QUICK_DECOMPOSITION or p <= min(n / 4, 600)
     fit = yield from _posterior(data, allowance, dense, SHORT_RUN)
-    if dense or _background_score(data.X, allowance.problem.y - data.X.times(fit.mean), data.dof) < CLEAR_BACKGROUND:
+    if dense or background_score(data.X, allowance.problem.y - data.X.times(fit.mean), data.dof) < CLEAR_BACKGROUND:
         return fit
     if cost > BEARABLE_DECOMPOSITION:
         return without_inclusion(fit)

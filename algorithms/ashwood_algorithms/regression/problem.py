@@ -54,6 +54,8 @@ class Problem(NamedTuple):
     order: Indices  # The columns that may have an effect, in the order of a sweep.
     scores: Vector  # X'y.
     sigma2: float | None = None  # If it is known.
+    offsets: Vector | None = None  # To each column's ln prior odds.
+    stiffness: Vector | None = None  # Added to each column's x'x.
 
 
 def strongest_first(X: Design, scores: Vector, columns: Indices) -> Indices:
@@ -66,4 +68,5 @@ def strongest_first(X: Design, scores: Vector, columns: Indices) -> Indices:
 def pose(data: RegressionData) -> Problem:
     scores, leader = data.X.transposed_times(data.y), find_twins(data.X).leader
     order = strongest_first(data.X, scores, np.flatnonzero(leader == np.arange(len(leader))))
-    return Problem(data.X, data.y, data.dof, order, scores, data.known_sigma and data.known_sigma**2)
+    sigma2 = data.known_sigma and data.known_sigma**2
+    return Problem(data.X, data.y, data.dof, order, scores, sigma2, data.prior_offsets, data.extra_precisions)

@@ -12,6 +12,7 @@ import numpy as np
 
 from ashwood.api import Covariance, DenseDesign, Design, Indices, Matrix, Vector
 from ashwood_algorithms.compiled import compiled
+from ashwood_algorithms.regression.problem import PROBES, sketch
 
 SLAB_CELLS = 2**23
 MOST_FOR_SMALL_INTEGERS = 30_000  # Beyond this, the size of the workspace overflows in the LAPACK that numba uses.
@@ -184,3 +185,16 @@ def covariance(X: Design, dof: int, tau: float, sigma2: float) -> Covariance:
         return Covariance(prediction_variances(X, dof, tau, sigma2))
     joint = sigma2 * np.linalg.pinv(X.transposed_times(X.dense()) + np.eye(p) / tau, hermitian=True)
     return Covariance(np.zeros(p), np.arange(p), joint)
+
+
+def background_score(X: Design, residual: Vector, dof: int) -> float:
+    """The score statistic, in standard deviations, for many small effects in a residual."""
+    products, total = sketch(X).T @ sketch(X), X.squared_norms.sum()
+    # tr (XX')^2, by random probes (Hutchinson, 1989).
+    squares = (np.square(products).sum() - np.square(np.diag(products)).sum()) / (PROBES * (PROBES - 1))
+    excess = np.square(X.transposed_times(residual)).sum() * dof / max(float(residual @ residual), 1e-300) - total
+    # Estimating sigma^2 removes part of the variance. The floor is the value for independent columns.
+    variance = max(
+        squares - total**2 / dof, 0.0 if X.shape[1] > dof else 0.5 * squares, np.square(X.squared_norms).sum()
+    )
+    return float(excess / np.sqrt(2 * variance))

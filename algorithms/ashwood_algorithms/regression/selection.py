@@ -188,9 +188,9 @@ def _pool(problem: Problem, chosen: Indices, scores: Vector, rss: float, size: i
     return pool.take(np.sort(np.unique(pool, return_index=True)[1]))
 
 
-def sparse_start(problem: Problem) -> SparseFit:
+def sparse_start(problem: Problem, penalty: float | None = None) -> SparseFit:
     X, y, order = problem.X, problem.y, problem.order
-    penalty = penalty_of(problem.dof, len(order))
+    penalty = penalty or penalty_of(problem.dof, len(order))
     most = min(len(order), problem.dof // 2, MOST_EFFECTS)
     chosen, pool = order[:0], _pool(problem, order[:0], problem.scores, float(y @ y), POOL)
     for _ in range(8):
@@ -198,6 +198,8 @@ def sparse_start(problem: Problem) -> SparseFit:
         gram[:-1, :-1] = columns.T @ columns
         gram[-1, :-1] = gram[:-1, -1] = y @ columns
         gram[-1, -1] = y @ y
+        if problem.stiffness is not None:
+            gram[np.diag_indices(len(pool))] += problem.stiffness[pool]
         picked, coefficients = _choose(gram, len(chosen), problem, penalty, most)
         residual = y - columns[:, picked] @ coefficients
         settled = set(pool[picked]) == set(chosen) or len(pool) == len(order)

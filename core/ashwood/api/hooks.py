@@ -11,7 +11,7 @@ from ashwood.api.basics import Steps, Vector
 from ashwood.api.draws import ChainFile
 from ashwood.api.evidence import Estimate, EvidenceData
 from ashwood.api.options import NoOptions
-from ashwood.api.regression import Fit, RegressionData
+from ashwood.api.regression import Family, Fit, RegressionData
 from ashwood.api.sampling import Samples, SamplingData
 from ashwood.api.tables import ImportSettings, PackedFile, Table, TableReader
 
@@ -36,7 +36,7 @@ class Solver:
     )  # "terms": it takes whole categories.
     needs: tuple[Literal["dense", "gram"], ...] = ("dense",)  # Float copies that it makes, for the memory check.
     takes_known_errors: bool = False  # Whether it holds the noise at `known_sigma`.
-    families: tuple[Literal["normal", "student"], ...] = ("normal",)
+    families: tuple[Family, ...] = ("normal",)
 
 
 @dataclass(frozen=True)

@@ -11,7 +11,7 @@ import numpy as np
 
 from ashwood.api.basics import Curve, Indices, Matrix, Notice, Vector
 
-type Family = Literal["auto", "normal", "student"]
+type Family = Literal["auto", "normal", "student", "binary", "ordinal", "count", "survival"]
 type Outcome = Literal["converged", "stalled", "limit", "cycling", "diverged"]
 
 
@@ -130,9 +130,13 @@ class RegressionData:
     known_sigma: float | None = None  # The noise sd, when the user gave each row's error.
     starts: dict[str, Vector] = field(default_factory=dict)  # From "truth", an "earlier" run or a "stepwise" fit.
     categories: tuple[Category, ...] = ()
-    family: Family = "normal"  # Of the noise. It is "auto" or "student" only for a solver that declares "student".
+    # Only one that the solver declares, and "auto" comes with "student". From "binary" on, each row's likelihood has
+    # been replaced by a normal one: y is a working response, with a known sigma.
+    family: Family = "normal"
     observed: Vector | None = None  # The response as the table has it, in which ties can be seen.
     basis: Matrix | None = None  # Orthonormal, and spanning all that was projected out.
+    prior_offsets: Vector | None = None  # To add to the ln odds that each column has an effect.
+    extra_precisions: Vector | None = None  # To add to each x'x, where the working response overstates an effect.
 
 
 @dataclass(frozen=True, eq=False)

@@ -123,7 +123,16 @@ def _regression(parser: Parser) -> None:
         action="append",
         help="their rows share a random level; or none (default: repeated IDs)",
     )
-    add("--family", choices=("auto", "normal", "student"), default="auto", help="the noise (default: the data decide)")
+    add(
+        "--family",
+        choices=("auto", "normal", "student", "binary", "ordinal", "count", "survival"),
+        default="auto",
+        help="default: binary for two values, else normal, or student if there are outliers",
+    )
+    add("--positive", metavar="VALUE", default="", help="the event, in a binary response or the --event column")
+    add("--event", metavar="NAME", default="", help="for survival times: 1 at an event, 0 if censored")
+    add("--exposure", metavar="NAME", default="", help="for counts: the time, area or size behind each")
+    add("--interactions", action="store_true", help="also offer products of pairs of predictors, and squares")
     add("--solver", metavar="ID", default="auto", help="or several, with commas, to compare them (default: auto)")
     add("--no-intercept", action="store_true")
     add("--no-standardize", action="store_true", help="scale neither the predictors nor the response")

@@ -112,6 +112,10 @@ def regression_requests(registry: Registry, arguments: Namespace, response: str)
         not arguments.no_standardize,
         arguments.family,
         None if arguments.groups is None else grouping_names(table, arguments.groups),
+        arguments.positive,
+        arguments.event,
+        arguments.exposure,
+        arguments.interactions,
     )
     problem = RegressionProblem(data.id, roles, arguments.cv)
     return replace(data, roles=roles), _requests(registry, problem, arguments.solver, arguments)

@@ -101,6 +101,10 @@ def fit(
     ignored: str | Sequence[str] = (),
     groups: Any = None,
     family: str = "auto",
+    positive: Any = "",
+    event: Any = "",
+    exposure: Any = "",
+    interactions: bool = False,
     missing: str = "fill",
     missing_code: Code | Sequence[Code] = (),
     date_order: str | None = None,
@@ -115,7 +119,7 @@ def fit(
     options: Mapping[str, Any] | None = None,
     **more_options: Any,
 ) -> Result:
-    """Regress y on X. `y`, `covariates`, `groups`, `errors` and `weights` are each names of columns of X, or values."""
+    """Regress y on X. `y`, `covariates`, `groups`, `errors`, `weights`, `event` and `exposure` are names or values."""
     table = as_table(X)
     named: dict[str, tuple[str, ...]] = {}
     for role, stem, value in (
@@ -124,6 +128,8 @@ def fit(
         ("errors", "errors", errors),
         ("weights", "weights", weights),
         ("groups", "group", groups),
+        ("event", "event", event),
+        ("exposure", "exposure", exposure),
     ):
         is_names = (
             isinstance(value, list | tuple) and len(value) < table.rows and all(isinstance(item, str) for item in value)
@@ -144,9 +150,19 @@ def fit(
         id,
         select_columns(table, ignored),
         groups=None if groups is None else named["groups"],
+        positive="" if positive is None else str(positive),
+        event="".join(named["event"]),
+        exposure="".join(named["exposure"]),
     )
     roles = with_changes(
-        roles, {"family": family, "missing": missing, "intercept": intercept, "standardize": standardize}
+        roles,
+        {
+            "family": family,
+            "missing": missing,
+            "intercept": intercept,
+            "standardize": standardize,
+            "interactions": interactions,
+        },
     )
     start = (
         {item.name: item.mean for item in earlier.coefficients} if isinstance(earlier, Result) else dict(earlier or {})

@@ -19,8 +19,8 @@ from ashwood.wording import sentences
 
 
 class Predicted(NamedTuple):
-    values: Vector
-    intervals: Matrix  # 95%, for a new observation.
+    values: Vector  # For ratings, a row of probabilities for each new row.
+    intervals: Matrix  # 95%
     warnings: tuple[str, ...]
 
 
@@ -76,7 +76,11 @@ class Result:
         `missing_code` and `date_order` settle what the new rows leave in doubt.
         """
         found = predicted(self.run, X, **answers)
-        return Predicted(found.values, found.intervals, tuple(sentences(found.warnings)))
+        return Predicted(
+            found.values if found.probabilities is None else found.probabilities,
+            found.intervals,
+            tuple(sentences(found.warnings)),
+        )
 
     def predict(self, X: Any, **answers: Any) -> Vector:
         return self.prediction(X, **answers).values

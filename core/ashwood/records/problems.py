@@ -24,10 +24,16 @@ class Roles:
     )
     intercept: bool = option(True, "Fit a constant term, without shrinkage.")
     standardize: bool = option(True, "Scale the predictors and the response, so that units do not matter.")
-    family: Literal["auto", "normal", "student"] = option(
-        "auto", "The noise: normal, or Student-t to allow for outliers. Left at auto, the data decide."
+    family: Literal["auto", "normal", "student", "binary", "ordinal", "count", "survival"] = option(
+        "auto", "The kind of response. Left at auto: binary for two values, else normal, allowing for outliers."
     )
     groups: tuple[str, ...] | None = None  # Their rows share a random level. None: every column of repeated IDs.
+    positive: str = ""  # The value of a binary response, or of the event column, that is the event.
+    event: str = ""  # Whether each time ended in the event, or was censored.
+    exposure: str = ""  # What each count is in proportion to.
+    interactions: bool = option(
+        False, "Also offer products of pairs of predictors, and squares, under a stricter prior."
+    )
 
 
 @dataclass(frozen=True)

@@ -22,8 +22,14 @@ from ashwood.api import (
     Verdict,
 )
 
+LINKED = ("binary", "ordinal", "count", "survival")  # The families that have a link.
+Z_95 = 1.959963984540054
 POOLED = "(hidden)"  # In a copy without the data, this category stands for those that are hidden.
 HIDDEN_STEP = "hidden"  # And this kind of step for one that would quote the data. Its text is the column that it made.
+
+
+def _empty() -> Vector:
+    return np.zeros(0)
 
 
 @dataclass(frozen=True, eq=False)
@@ -79,9 +85,25 @@ class Terms:
     columns: tuple[str, ...]
     levels: dict[str, tuple[str, ...]] = field(default_factory=dict)
     baselines: dict[str, str] = field(default_factory=dict)  # The level that has no indicator.
+    pairs: Indices = field(default_factory=lambda: np.zeros((0, 2), np.int64))  # Main terms whose products follow them,
+    centres: Matrix = field(default_factory=lambda: np.zeros((0, 2)))  # each measured from this.
+
+    @cached_property
+    def products(self) -> tuple[str, ...]:
+        mains = self.mains
+        return tuple(f"{mains[i]}^2" if i == j else f"{mains[i]}:{mains[j]}" for i, j in self.pairs.tolist())
 
     @cached_property
     def names(self) -> tuple[str, ...]:
+        return self.mains + self.products
+
+    @property
+    def subjects(self) -> tuple[str, ...]:
+        """What a person would call the predictors."""
+        return self.columns + self.products
+
+    @cached_property
+    def mains(self) -> tuple[str, ...]:
         if not self.levels:
             return self.columns
         expanded = ([f"{c}={level}" for level in self.levels[c]] if c in self.levels else [c] for c in self.columns)
@@ -89,14 +111,11 @@ class Terms:
 
     @cached_property
     def owners(self) -> Indices:
-        """For each name, the place of its column."""
+        """For each name, its place among the subjects."""
         counts = [len(self.levels[c]) if c in self.levels else 1 for c in self.columns] if self.levels else 1
-        return np.repeat(np.arange(len(self.columns)), counts)
-
-    def __add__(self, other: Terms) -> Terms:
-        if not other.columns:
-            return self
-        return Terms((*self.columns, *other.columns), self.levels | other.levels, self.baselines | other.baselines)
+        return np.append(
+            np.repeat(np.arange(len(self.columns)), counts), len(self.columns) + np.arange(len(self.pairs))
+        )
 
     def categories(self, column: str) -> tuple[str, ...]:
         baseline = (self.baselines[column],) if column in self.baselines else ()
@@ -120,8 +139,8 @@ class Grouping:
     column: str
     sd: float  # Of the levels.
     groups: tuple[str, ...] = ()
-    levels: Vector = field(default_factory=lambda: np.zeros(0))
-    variances: Vector = field(default_factory=lambda: np.zeros(0))
+    levels: Vector = field(default_factory=_empty)
+    variances: Vector = field(default_factory=_empty)
     is_text: bool = False
 
 
@@ -170,6 +189,7 @@ class Observed:
     fitted: Vector
     noise: Vector  # Each row's noise sd over `residual_sd`.
     held_out: Vector | None = None  # Predicted by the fold that did not see the row.
+    events: Vector | None = None  # Of a survival response: 0 where the time is censored.
 
 
 @dataclass(frozen=True, eq=False)
@@ -179,6 +199,10 @@ class CrossValidation:
     rmse: float
     rmse_error: float
     variance_explained: float
+    losses: Vector | None = None  # Each fold's mean, if the family has a loss of its own.
+    loss: float = np.nan
+    loss_error: float = np.nan
+    concordance: float = np.nan  # For a binary response, the area under the ROC curve.
 
     @property
     def folds(self) -> int:
@@ -187,9 +211,25 @@ class CrossValidation:
 
 @dataclass(frozen=True, eq=False)
 class Prediction:
+    """A value is a mean, a probability, a rating's mean place from 1 up, or a ln relative hazard."""
+
     values: Vector
-    intervals: Matrix  # 95%, for a new observation.
+    intervals: Matrix  # 95%, for a new observation; but for a probability or a hazard, for the value itself.
     warnings: tuple[Notice, ...] = ()
+    probabilities: Matrix | None = None  # Of each rating.
+
+
+@dataclass(frozen=True, eq=False)
+class Link:
+    """How the linear predictor gives a response that is not normal. Each family has only some of the fields."""
+
+    levels: tuple[str, ...] = ()  # In order. Of a binary response or a status, the last is the event.
+    thresholds: Vector = field(default_factory=_empty)  # P(rating <= k) = logistic(threshold_k - eta)
+    threshold_sds: Vector = field(default_factory=_empty)
+    dispersion: float = np.nan  # A count's variance is mean + dispersion mean^2.
+    times: Vector = field(default_factory=_empty)
+    hazards: Vector = field(default_factory=_empty)  # The average row's cumulative hazard at those times.
+    proportionality: dict[str, float] = field(default_factory=dict)  # p-values by term, and under "" for all together.
 
 
 @dataclass(frozen=True, eq=False)
@@ -225,13 +265,24 @@ class RegressionResult:
     prediction: Prediction | None = None
     table: TableFacts = field(default_factory=TableFacts)
     term_pip: dict[str, float] = field(default_factory=dict)  # For each predictor that is a category.
-    family: str = "normal"  # Or "student", if heavy tails or wild rows were allowed for.
+    family: str = "normal"  # It is "student" if heavy tails or wild rows were allowed for.
+    link: Link | None = None  # With one, coefficients are ln ratios, and the residual sd is 1.
     noise_dof: float | None = None  # Of the Student-t, if one was fitted.
     explains_new_rows: bool = True  # A run that 0.1.0 saved has only the share in its own rows.
 
     @property
     def names(self) -> tuple[str, ...]:
         return self.adjustment.predictors.names
+
+    @property
+    def covariate_interval(self) -> Matrix:
+        """95%, where there is a link and so no noise to estimate."""
+        return self.covariate_mean[:, None] + np.outer(self.covariate_sd, [-Z_95, Z_95])
+
+    @property
+    def response_sd(self) -> float:
+        """The unit of `mean * scales`."""
+        return 1.0 if self.link else float(self.rmse / np.sqrt(1 - self.fitted_explained))
 
 
 @dataclass(frozen=True, eq=False)

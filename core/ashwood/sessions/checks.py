@@ -9,7 +9,7 @@ from numpy.typing import NDArray
 
 from ashwood.api import Curve, InputError, Table
 from ashwood.records.problems import prior_width_of
-from ashwood.records.results import EvidenceResult, RegressionResult
+from ashwood.records.results import LINKED, EvidenceResult, RegressionResult
 from ashwood.records.session import DataSet, Run, Session, Trace
 
 type Shaped = tuple[NDArray[Any] | None, tuple[int, ...]]  # An array that may be absent, and its shape; -1 is any.
@@ -71,12 +71,33 @@ def _check_trace(trace: Trace, predictors: float) -> None:
         _require_shapes("a run's walkers", (walkers.steps, (-1,)), (walkers.values, shape))
 
 
+def _check_link(result: RegressionResult) -> None:
+    link = result.link
+    require((result.family in LINKED) == (link is not None), "a run's family")
+    if link:
+        count = len(link.levels)
+        require(
+            {"binary": count == 2, "ordinal": count > 1, "survival": count == 1}.get(result.family, True),
+            "a run's family",
+        )
+        cuts = (count - 1 if result.family == "ordinal" else 0,)
+        _require_shapes("a run's thresholds", (link.thresholds, cuts), (link.threshold_sds, cuts))
+        _require_shapes("a run's hazards", (link.times, (-1,)), (link.hazards, link.times.shape))
+        require(((link.times >= 0) & (link.times < np.inf)).all(), "a run's hazards")
+        require(
+            not result.observed or (result.observed.events is None) != (result.family == "survival"), "a run's rows"
+        )
+
+
 def _check_regression(result: RegressionResult) -> None:
     fit = result.adjustment
-    p, q = len(result.names), len(fit.covariates.names)
     for terms in (fit.predictors, fit.covariates):
+        _require_places("a run's products", terms.pairs, (-1, 2), len(terms.mains))
+        _require_shapes("a run's products", (terms.centres, terms.pairs.shape))
         require(terms.baselines.keys() <= terms.levels.keys() <= set(terms.columns), "a run's categories")
+    p, q = len(result.names), len(fit.covariates.names)
     require(fit.rows > 0, "a run's rows")
+    _check_link(result)
     of_each = result.mean, result.sd, result.pip, result.lfsr, result.raw, result.scales, result.ridge, fit.x_means
     _require_shapes("a run's coefficients", *((vector, (p,)) for vector in of_each), (result.interval, (p, 2)))
     of_each_covariate = result.covariate_mean, result.covariate_sd, fit.z_means, fit.gamma
@@ -101,13 +122,18 @@ def _check_regression(result: RegressionResult) -> None:
         )
     if seen := result.observed:
         _require_places("a run's rows", seen.rows, (fit.rows,))
-        of_each_row = seen.observed, seen.fitted, seen.noise, seen.held_out
+        of_each_row = seen.observed, seen.fitted, seen.noise, seen.held_out, seen.events
         _require_shapes("a run's rows", *((vector, (fit.rows,)) for vector in of_each_row))
     if validation := result.cross_validation:
-        _require_shapes("a run's folds", (validation.squared_errors, (-1,)))
+        _require_shapes(
+            "a run's folds", (validation.squared_errors, (-1,)), (validation.losses, validation.squared_errors.shape)
+        )
         require(validation.folds > 1, "a run's folds")
     if new := result.prediction:
         _require_shapes("a run's predictions", (new.values, (-1,)), (new.intervals, (len(new.values), 2)))
+        _require_shapes(
+            "a run's predictions", (new.probabilities, (len(new.values), len(result.link.levels) if result.link else 0))
+        )
 
 
 def _check_evidence(result: EvidenceResult) -> None:

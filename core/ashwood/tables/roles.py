@@ -11,8 +11,9 @@ import numpy as np
 from ashwood.api import InputError, Notice, Table, listing
 from ashwood.records.problems import Roles
 from ashwood.tables.names import column, find_column, select_columns
+from ashwood.tables.outcomes import asked_family
 
-SINGLE_ROLES = ("response", "errors", "weights", "id")
+SINGLE_ROLES = ("response", "errors", "weights", "id", "event", "exposure")
 RESPONSE_NAMES = ("y", "response", "outcome", "target", "phenotype")
 MOST_LEVELS = 12  # With more, text is not a category unless the user says so.
 _SUBJECTS = "subj(?:ect)?|patient|participant|person|individual|respondent|volunteer|donor|animal|mouse|rat|household"
@@ -38,6 +39,24 @@ def named_groups(table: Table, names: str | Sequence[str]) -> tuple[str, ...]:
     return () if is_none else select_columns(table, names)
 
 
+def measured_columns(roles: Roles) -> list[str]:
+    """The response, and the columns that qualify it."""
+    return [name for name in (roles.response, roles.errors, roles.weights, roles.event, roles.exposure) if name]
+
+
+def _check_family(roles: Roles) -> None:
+    family = asked_family(roles)
+    if roles.event and roles.exposure:
+        raise InputError("An event column goes with survival times, and an exposure with counts. Give only one.")
+    if roles.family not in ("auto", family) or (roles.positive and family == "count"):
+        given = "An event column" if roles.event else "A value for the event" if roles.positive else "An exposure"
+        raise InputError(f"{given} does not go with the family {family if roles.family == 'auto' else roles.family}.")
+    if family == "survival" and not roles.event:
+        raise InputError(
+            "Survival needs an event column (--event): 1 where the time ended in the event, 0 if censored."
+        )
+
+
 def resolved_roles(table: Table, roles: Roles) -> Roles:
     """With every name as the table spells it, and no column in two roles. Predictors may stay open."""
     if not roles.response:
@@ -52,6 +71,7 @@ def resolved_roles(table: Table, roles: Roles) -> Roles:
         raise InputError("Known errors mean normal noise. For Student-t noise, give 1/error^2 as weights instead.")
     if twice := [name for name in single.values() if used.count(name) > 1]:
         raise InputError(f"{twice[0]} has two roles; a column can have only one.")
+    _check_family(roles)
     if roles.errors and roles.weights:
         raise InputError("Give errors or weights, not both.")
     predictors = None if roles.predictors is None else select_columns(table, roles.predictors)
@@ -77,7 +97,7 @@ def _numeric_ids(table: Table) -> list[str]:
 
 def chosen_columns(table: Table, roles: Roles) -> Chosen:
     """Text with a few levels is a category. Repeated IDs are a grouping, and other IDs only label the rows."""
-    taken = {roles.response, roles.errors, roles.weights, *roles.covariates, *roles.ignored, *(roles.groups or ())}
+    taken = {*measured_columns(roles), *roles.covariates, *roles.ignored, *(roles.groups or ())}
     given = tuple(name for name in roles.predictors or () if name not in taken and name != roles.id)
     taken.update(given)
     groups, labels, text = list[str](), list[str](), list[str]()

@@ -65,7 +65,7 @@ def _flags(values: dict[str, Any]) -> list[str]:
             ]
         elif name in ("intercept", "standardize"):
             words.append(f"--no-{name}")
-        elif name in ("nested", "normalized", "box_prior"):
+        elif name in ("nested", "normalized", "box_prior", "interactions"):
             words.append(f"--{name.replace('_', '-')}")
         elif name == "chain":
             words.append(f"--chain-column={value}")

@@ -72,7 +72,7 @@ class Chain:
             else:
                 whitened = self._rotated * np.sqrt(model.weights[tau]) if tau else self._rotated
                 np.matmul(whitened, whitened.T, out=gram)
-                gram[-1, -1] += model.outside
+                gram[np.diag_indices(len(gram))] += np.r_[model.stiffness[columns], model.outside]
         if invited.columns[invited.columns > 0].min() == 1:  # The next pool has the same columns.
             self._grams = dict(zip(taus.tolist(), grams, strict=True))
         return moves.Pool(
@@ -81,6 +81,7 @@ class Chain:
             model.tau_terms[taus] - np.log(invited.taus[taus]),
             model.widths[taus],
             model.offsets[columns] - np.log(invited.columns[columns]),
+            model.stiffness[columns],
             np.searchsorted(columns, invited.pairs),
             model.count_prior,
             model.width_counts,

@@ -28,6 +28,7 @@ class Model(NamedTuple):
     count_prior: Vector  # ln P of one set of k active columns.
     width_counts: Vector
     offsets: Vector  # Added to each column's ln prior odds.
+    stiffness: Vector  # Added to each column's x'x, for its own effect b but not for u.
     taus: Vector  # The first is 0.
     tau_terms: Vector  # ln P(tau) - ln det(I + tau XX') / 2.
     weights: Matrix  # For each tau, 1 / (1 + tau d) along each direction of the spectrum.
@@ -88,7 +89,7 @@ def _beside_the_top(values: Vector) -> float:
     return max(float(values[:-1].mean() / values.mean()), 1e-3) if len(values) > 1 else 1.0
 
 
-def model_of(problem: Problem, dense: bool, offsets: Vector | None = None) -> Model:
+def model_of(problem: Problem, dense: bool) -> Model:
     """Without the dense part, no decomposition is needed."""
     X, dof, p = problem.X, problem.dof, problem.X.shape[1]
     data = rotate(X, problem.y, dof) if dense else unrotated(problem.y, dof)
@@ -101,12 +102,14 @@ def model_of(problem: Problem, dense: bool, offsets: Vector | None = None) -> Mo
         if dense
         else 4.0 ** round(np.emath.logn(4, _beside_the_top(np.linalg.eigvalsh(sketch(X).T @ sketch(X)))))
     )
+    # Where the norms differ, the effects are expected of the larger columns.
+    larger = float(np.square(X.squared_norms / X.squared_norms.mean()).mean())
     typical, shared = own * float(X.squared_norms.mean()), 1 - own
     taus, tau_prior = _dense_grid(values, p, dof, shared) if dense else (np.zeros(1), np.zeros(1))
     weights, order = 1 / (1 + taus[:, None] * values), strongest_first(X, problem.scores, np.arange(p))
     # The narrowest width is in sampling variances of a typical column, so it stands out from the dense part. The wider
     # ones hardly move with tau, which lets tau change beside large effects.
-    norms = np.minimum(weights @ values / p if dense else [np.inf], typical)
+    norms = larger * np.minimum(weights @ values / p if dense else [np.inf], typical)
     narrowest = (7.5 + 11.5 * _crowding(p)) / norms[:, None]
     # Of identical columns, the first stands for them all.
     copies = np.where(find_twins(X).leader == np.arange(p), 0, -np.inf)
@@ -119,7 +122,8 @@ def model_of(problem: Problem, dense: bool, offsets: Vector | None = None) -> Mo
         data.outside + least,
         _count_prior(len(problem.order), dof),
         np.r_[WIDTH_COUNTS[0] + 5 * _crowding(p), WIDTH_COUNTS[1:]],
-        (copies + (0.0 if offsets is None else offsets))[order],
+        (copies + (0.0 if problem.offsets is None else problem.offsets))[order],
+        np.zeros(p) if problem.stiffness is None else problem.stiffness[order],
         taus,
         tau_prior + np.log(weights).sum(axis=1) / 2,
         weights,

@@ -30,6 +30,7 @@ class Pool(NamedTuple):
     tau_terms: Vector  # What the ln posterior has of tau alone.
     widths: Matrix
     offsets: Vector  # Added to each column's ln prior odds.
+    stiffness: Vector  # The part of the diagonal of the Gram matrices that does not hold for u.
     pairs: Indices  # Alike columns, two to a row, that may matter only together.
     count_prior: Vector  # ln P of one set of k active columns.
     width_counts: Vector
@@ -274,8 +275,9 @@ def _offer(
                 total += chances[i]
             chosen, left, share = -1, rng.random() * total, 1 / total
             for i in range(length):
-                j, chance, spread = members[first + i], chances[i] * share, (tau + s) / (1 + s * norms[i])
-                variance = sigma2 * max(1 - tau * norms[i], 0.0)
+                j, chance = members[first + i], chances[i] * share
+                spread = (tau + s + tau * s * pool.stiffness[j]) / (1 + s * norms[i])
+                variance = sigma2 * max(1 - tau * (norms[i] - pool.stiffness[j]), 0.0)
                 sums[j, ON] += chance
                 sums[j, ON_FIRST] += chance * spread * scores[i]
                 sums[j, ON_SECOND] += chance * spread * (spread * scores[i] ** 2 + variance)
@@ -398,12 +400,14 @@ def _draw_effects(
 
 
 @inner_loop
-def _add_idle(state: State, tau: float, sigma2: float, sums: Matrix) -> None:
+def _add_idle(state: State, stiffness: Vector, tau: float, sigma2: float, sums: Matrix) -> None:
     for j in range(len(sums)):
         if state.slots[j] < 0:
             sums[j, IDLE] += 1
             sums[j, IDLE_FIRST] += tau * state.scores[j]
-            sums[j, IDLE_SECOND] += (tau * state.scores[j]) ** 2 + sigma2 * tau * max(1 - tau * state.norms[j], 0.0)
+            sums[j, IDLE_SECOND] += (tau * state.scores[j]) ** 2 + sigma2 * tau * max(
+                1 - tau * (state.norms[j] - stiffness[j]), 0.0
+            )
 
 
 @compiled
@@ -453,7 +457,7 @@ def _run(
             out.width_counts[state.widths[slot]] += 1
         filled += count
         if pool.taus[level]:
-            _add_idle(state, pool.taus[level], sigma2, out.sums)
+            _add_idle(state, pool.stiffness, pool.taus[level], sigma2, out.sums)
     return count, objective
 
 

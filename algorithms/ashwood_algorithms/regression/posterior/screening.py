@@ -40,7 +40,7 @@ class Given(NamedTuple):
 def _given(chain: Chain, whitened: WhitenedNorms) -> Given:
     model, rotated = chain.model, chain.with_response(chain.active)
     weighted, widths = rotated * model.weights[chain.tau], model.widths[chain.tau, chain.widths]
-    gram = weighted @ rotated.T
+    gram = weighted @ rotated.T + np.diag(np.r_[model.stiffness[chain.active], 0])
 
     def solve(slots: Indices) -> tuple[Matrix, Vector, float]:
         inverse = np.linalg.pinv(gram[np.ix_(slots, slots)] + np.diag(1 / widths[slots]), 1e-14, hermitian=True)
@@ -62,6 +62,7 @@ def _given(chain: Chain, whitened: WhitenedNorms) -> Given:
     leans = products[:, :-1] @ inverse
     explained = np.vecdot(leans, products[:, :-1])
     norms, scores = np.maximum(whitened.at(chain.tau, explained) - explained, 0), products @ np.r_[-beta, 1]
+    norms += model.stiffness
     return Given(chain.active[kept], widths[kept], leans, beta, 1 / np.diag(inverse), norms, scores, sigma2)
 
 
@@ -95,9 +96,9 @@ def screen(chain: Chain, whitened: WhitenedNorms) -> tuple[Matrix, Vector]:
     logs = given.log_factors(norms, scores, widths)
     factors = shares[usual, None] / shares.sum() * np.exp(logs - (peak := logs.max(axis=0)))
     chances = special.expit(np.log(total := factors.sum(axis=0)) + peak + model.offsets + log_odds)
-    spread = (tau + widths) / (1 + widths * norms)
+    spread = (tau + widths + tau * widths * model.stiffness) / (1 + widths * norms)
     factors *= spread * (chances / total)
-    first, variance = factors.sum(axis=0), given.sigma2 * np.maximum(1 - tau * norms, 0)
+    first, variance = factors.sum(axis=0), given.sigma2 * np.maximum(1 - tau * (norms - model.stiffness), 0)
     second = (factors * spread).sum(axis=0) * scores**2 + first * variance
     return np.c_[chances, first * scores, second], _rivalry(given, log_odds)
 

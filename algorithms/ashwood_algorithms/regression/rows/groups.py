@@ -36,6 +36,7 @@ class Whitening:
             gram = self._others.T @ self._others - crossed.T * (ratios[0] / (1 + ratios[0] * sizes)) @ crossed
             values, vectors = np.linalg.eigh(gram.toarray())
             roots = np.sqrt(1 + np.maximum(values, 0))
+            self._root = vectors / roots
             self._correction = vectors / (roots * (1 + roots)) @ vectors.T
 
     def _within(self, values: Matrix) -> Matrix:
@@ -52,6 +53,16 @@ class Whitening:
 
     def transposed_times(self, values: Matrix) -> Matrix:
         return self._within(self._across(values))
+
+    def leverages(self) -> Vector:
+        """The diagonal of I - V^-1."""
+        sizes = self._first.power(2).sum(axis=0)
+        found: Vector = self._first.power(2) @ (self.ratios[0] / (1 + self.ratios[0] * sizes))
+        if self._others is not None:
+            for start in range(0, len(self._root), 64):
+                part = self._within(self._within(self._others @ self._root[:, start : start + 64]))
+                found += np.vecdot(part, part)
+        return found
 
     def undone(self, values: Matrix) -> Matrix:
         """W^-1 = V W'."""

@@ -22,7 +22,6 @@ NONE = np.zeros(0, np.int64)
 class Allowance(NamedTuple):
     problem: Problem
     start: SparseFit
-    offsets: Vector | None = None  # To each column's ln prior odds.
     tails: Tails | None = None  # Its columns are only suspects, until there is a posterior.
 
 
@@ -66,7 +65,7 @@ def allow_for_tails(data: RegressionData) -> Steps[Allowance]:
     b = data.starts.get("stepwise")
     plain = sparse_start(problem) if b is None else SparseFit(b, data.y - data.X.columns(np.flatnonzero(b)) @ b[b != 0])
     chosen, is_exact = np.flatnonzero(plain.b), plain.residual @ plain.residual < 1e-12 * (data.y @ data.y)
-    if data.family == "normal" or data.known_sigma or data.basis is None or data.observed is None:
+    if data.family not in ("auto", "student") or data.known_sigma or data.basis is None or data.observed is None:
         return Allowance(problem, plain)
     # A column with few carriers can hide outliers from the residuals.
     may_hide = (_rests_on(data, chosen) < min(2 * FEW_ROWS, data.dof / 8)).any()
@@ -87,13 +86,14 @@ def allow_for_tails(data: RegressionData) -> Steps[Allowance]:
         problem = pose(replace(data, y=data.X.columns(pilot.columns) @ pilot.b + projected(data.basis, residual)))
         start, tails = sparse_start(problem), replace(tails, dof=pilot.noise.dof, outliers=_outliers(pilot))
     if _looks_normal(residual - residual.mean()):
-        return Allowance(problem, start, None, tails)
+        return Allowance(problem, start, tails)
     if np.unique(data.observed, return_counts=True)[1].max() > 0.75 * len(counts):
         # Where most rows share a value, columns that pick out the others would take the noise to zero. So it is held.
         chosen_columns = data.X.columns(pilot.columns)
         left = problem.y - chosen_columns @ np.linalg.lstsq(chosen_columns, problem.y)[0]
         problem = problem._replace(sigma2=float(left @ left) / (data.dof - len(pilot.columns)))
-    return Allowance(problem, start, handicaps(data.X, problem.scores, residual), tails)
+    offsets = handicaps(data.X, problem.scores, residual) + (0.0 if problem.offsets is None else problem.offsets)
+    return Allowance(problem._replace(offsets=offsets), start, tails)
 
 
 def for_the_response(fit: Fit, data: RegressionData, allowance: Allowance) -> Fit:

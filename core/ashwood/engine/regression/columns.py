@@ -64,8 +64,17 @@ def as_known(cells: list[str], known: set[str]) -> list[str]:
     return [known_form(cell) for cell in cells]
 
 
+def _with_products(mains: Columns, terms: Terms) -> Columns:
+    """A gap in either factor is one in their product."""
+    products, count = np.zeros((len(mains.blocks[0]), len(terms.pairs)), order="F"), len(terms.pairs)
+    for some in mains.column_groups(np.arange(count)):
+        left, right = (mains.raw(terms.pairs[some, side]) - terms.centres[some, side] for side in (0, 1))
+        products[mains.rows, some[0] : some[-1] + 1] = left * right
+    return mains.beside(Columns((products,), np.zeros(count, np.int64), np.arange(count), mains.rows))
+
+
 def expand(table: Table, terms: Terms, rows: Indices) -> Expanded:
-    """The terms' columns where the table stores them, and new blocks for the indicators."""
+    """The terms' columns where the table stores them, and new blocks for the indicators and the products."""
     indices = np.fromiter(map(table.positions.__getitem__, terms.columns), np.int64, len(terms.columns))
     blocks, (block, slot), unseen = list(table.blocks), (place[indices] for place in table.places), {}
     if terms.levels:
@@ -85,17 +94,16 @@ def expand(table: Table, terms: Terms, rows: Indices) -> Expanded:
             own = slice(starts[name], starts[name] + len(levels))
             block[own], slot[own] = len(blocks), np.arange(len(levels))
             blocks.append(np.asfortranarray(np.array(indicators, np.int8)[codes]))
-    return Expanded(Columns(tuple(blocks), block, slot, rows), unseen)
+    mains = Columns(tuple(blocks), block, slot, rows)
+    return Expanded(_with_products(mains, terms) if len(terms.pairs) else mains, unseen)
 
 
 def usable_rows(
-    table: Table, roles: Roles, predictors: tuple[str, ...], groupings: tuple[str, ...]
+    table: Table, roles: Roles, y: Vector, predictors: tuple[str, ...], groupings: tuple[str, ...]
 ) -> tuple[Indices, list[Notice]]:
     """The rows that can be fitted, and notes on the others."""
-    refuse_doubts(
-        table, [name for name in (roles.response, roles.errors, roles.weights, *predictors, *roles.covariates) if name]
-    )
-    y, notes = numeric(table, roles.response, "response"), []
+    refuse_doubts(table, [name for name in (roles.errors, roles.weights, *predictors, *roles.covariates) if name])
+    notes = []
 
     def note(left_out: Indices, kind: str) -> None:
         if len(left_out):

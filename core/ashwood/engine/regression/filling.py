@@ -60,7 +60,8 @@ def gap_notices(source: Source, counts: Vector, filler: Filler | None) -> list[N
     """`counts` are the gaps in each column. The indicators of a category count once."""
     is_modelled, notices, start = np.isin(np.arange(len(counts)), filler.columns if filler else []), [], 0
     for role, terms in (("predictor", source.terms), ("covariate", source.covariates)):
-        own, first = slice(start, start := start + len(terms.names)), np.unique(terms.owners, return_index=True)[1]
+        own = slice(start, start := start + len(terms.names))
+        first = np.unique(terms.owners[: len(terms.mains)], return_index=True)[1]
         for kind, which in (("filled_from_others", is_modelled[own]), ("filled", ~is_modelled[own])):
             if (found := (counts[own] * which)[first]).any():
                 columns = listing([terms.columns[index] for index in terms.owners[first[found > 0]]])

@@ -4,7 +4,7 @@ from dataclasses import replace
 
 import numpy as np
 
-from ashwood.api import Fit, Steps
+from ashwood.api import Covariance, Fit, Steps
 from ashwood.engine.execution.job import Job
 from ashwood.engine.registry import isolation
 from ashwood.engine.regression.preparation import Prepared
@@ -17,4 +17,7 @@ def fit(job: Job, problem: RegressionProblem, prepared: Prepared) -> Steps[Fit]:
     for key, known in (("truth", job.truth.coefficients if job.truth else {}), ("earlier", problem.earlier)):
         if known and not known.keys().isdisjoint(names):
             starts[key] = np.array([known.get(names[index], 0.0) for index in prepared.kept]) / to_user_scale(prepared)
-    return isolation.call(job.method, replace(prepared.data, starts=starts), job.request.options)
+    if not len(prepared.kept):  # The covariates alone need no solver.
+        return Fit(np.zeros(0), covariance=Covariance(np.zeros(0)))
+    found: Fit = yield from isolation.call(job.method, replace(prepared.data, starts=starts), job.request.options)
+    return found

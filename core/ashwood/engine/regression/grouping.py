@@ -4,10 +4,11 @@ from typing import NamedTuple
 
 import numpy as np
 
-from ashwood.api import Indices, InputError, Notice, Table, listing
-from ashwood.records.problems import Roles
+from ashwood.api import Indices, InputError, Notice, Table, Vector, listing
+from ashwood.records.results import LINKED
 from ashwood.tables.columns import as_written
 from ashwood.tables.names import row_numbers
+from ashwood.tables.outcomes import Outcomes
 from ashwood.tables.roles import MOST_LEVELS
 from ashwood_algorithms.regression.designs import Columns
 from ashwood_algorithms.regression.rows.repeats import first_copies, near_copies
@@ -47,17 +48,24 @@ def groups_in(table: Table, columns: tuple[str, ...], rows: Indices) -> list[Gro
     return found
 
 
+def levels_within(groups: Groups, response: Vector) -> int:
+    """The number of groups, if the response is the same throughout each, and otherwise 0."""
+    some = np.empty(groups.codes.max() + 1)
+    some[groups.codes] = response
+    return len(some) if (some[groups.codes] == response).all() else 0
+
+
 def unlabelled(found: list[Groups]) -> list[Notice]:
     counts = {groups.column: int((groups.codes >= len(groups.levels)).sum()) for groups in found}
     return [Notice("no_group", {"count": count, "column": column}) for column, count in counts.items() if count]
 
 
-def without_repeats(table: Table, roles: Roles, stored: Columns) -> tuple[Indices, Indices, list[Notice]]:
+def without_repeats(table: Table, outcomes: Outcomes, stored: Columns) -> tuple[Indices, Indices, list[Notice]]:
     """The rows to fit, and for each the first of them of which it is a copy.
 
     Where the columns could fit any response, rows that agree would pass for noise of zero.
     """
-    rows, response = stored.rows, table.numbers(roles.response)[stored.rows]
+    rows, response = stored.rows, outcomes.values[stored.rows]
     first, places = first_copies(response, stored), np.arange(len(rows))
     distinct, levels = np.count_nonzero(first == places), len(np.unique(response))
     is_continuous = levels > min(MOST_LEVELS, 0.75 * distinct)
@@ -66,7 +74,9 @@ def without_repeats(table: Table, roles: Roles, stored: Columns) -> tuple[Indice
         if is_continuous and 2 * len(stored.slot) >= distinct
         else first
     )
-    is_merged = is_continuous and len(stored.slot) >= np.count_nonzero(merged == places) - 1
+    is_merged = (
+        is_continuous and outcomes.family not in LINKED and len(stored.slot) >= np.count_nonzero(merged == places) - 1
+    )
     is_repeat = (merged if is_merged else first) != places
     if not (count := int(is_repeat.sum())):
         return rows, first, []

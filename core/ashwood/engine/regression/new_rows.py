@@ -5,7 +5,7 @@ from typing import Any
 
 import numpy as np
 
-from ashwood.api import ImportSettings, InputError, Notice, Table, listing
+from ashwood.api import ImportSettings, InputError, Matrix, Notice, Table, listing
 from ashwood.engine.regression.prediction import predict
 from ashwood.records.problems import Roles
 from ashwood.records.results import Prediction, RegressionResult, TableFacts
@@ -66,7 +66,13 @@ def predict_table(result: RegressionResult, roles: Roles, table: Table) -> Predi
     warnings = (*found.warnings, *([Notice("other_units", {"columns": listing(other_units)})] if other_units else []))
     if table.source_rows is None:
         return replace(found, warnings=warnings)
-    values, intervals = np.full(table.source_length, np.nan), np.full((table.source_length, 2), np.nan)
-    values[table.source_rows], intervals[table.source_rows] = found.values, found.intervals
+
+    def in_place(values: Matrix) -> Matrix:
+        placed = np.full((table.source_length, *values.shape[1:]), np.nan)
+        placed[table.source_rows] = values
+        return placed
+
     empty = np.setdiff1d(np.arange(table.source_length), table.source_rows)
-    return Prediction(values, intervals, (*warnings, Notice("not_predicted", {"rows": row_numbers(empty)})))
+    warnings = (*warnings, Notice("not_predicted", {"rows": row_numbers(empty)}))
+    chances = None if found.probabilities is None else in_place(found.probabilities)
+    return Prediction(in_place(found.values), in_place(found.intervals), warnings, chances)

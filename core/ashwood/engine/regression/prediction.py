@@ -8,10 +8,12 @@ import numpy as np
 from ashwood.api import Indices, InputError, Matrix, Notice, Table, Vector, listing
 from ashwood.engine.regression import columns
 from ashwood.engine.regression.filling import joint_model
+from ashwood.engine.regression.linear import linear_predictor
 from ashwood.records.problems import Roles
 from ashwood.records.results import POOLED, Grouping, Prediction, RegressionResult
 from ashwood.tables.columns import as_written
 from ashwood.tables.names import find_column, row_numbers
+from ashwood.tables.outcomes import exposures_in
 from ashwood.tables.values import refuse_faults
 from ashwood_algorithms.regression.rows.gaps import filled
 
@@ -65,6 +67,16 @@ def _places_in(grouping: Grouping, table: Table, rows: Indices) -> Indices:
     return text.spread(np.array(found, np.int64), -1)[rows].astype(np.int64)
 
 
+def _offsets(roles: Roles, table: Table, rows: Indices) -> tuple[Vector | float, list[Notice]]:
+    if not roles.exposure:
+        return 0.0, []
+    if not (name := find_column(table, roles.exposure)):
+        return 0.0, [Notice("unit_exposure", {"column": roles.exposure})]
+    exposures = exposures_in(table, name)[rows]
+    unknown = table.in_source(rows[np.isnan(exposures)])
+    return np.log(exposures), [Notice("no_exposure", {"rows": row_numbers(unknown)})] if len(unknown) else []
+
+
 @np.errstate(all="ignore")  # A diverged fit may overflow.
 def predict(result: RegressionResult, roles: Roles, table: Table, rows: Indices | None = None) -> Prediction:
     """With `rows`, as for a fold, a category that the fit never saw counts as missing instead of being refused."""
@@ -93,12 +105,8 @@ def predict(result: RegressionResult, roles: Roles, table: Table, rows: Indices 
         given = np.hstack([own._replace(rows=rows[part]).raw(np.arange(len(own.slot))) for own in stored])
         gaps[part] = np.isnan(given).any(axis=1)
         given, of_gaps = _without_gaps(result, given) if gaps[part].any() else (given, 0.0)
-        z = given[:, p:] - adjustment.z_centre
-        x = given[:, :p] - adjustment.x_centre - z @ adjustment.loadings
-        values[part] = adjustment.y_mean + z @ adjustment.gamma + x @ result.mean
-        unshrunken = adjustment.y_mean_variance + np.vecdot(z @ adjustment.z_covariance, z)
-        of_effects = result.covariance.of(x) if result.covariance else np.nan
-        variances[part] = result.residual_sd**2 * unshrunken + of_effects + of_gaps
+        values[part], variances[part] = linear_predictor(result, given[:, :p], given[:, p:])
+        variances[part] += of_gaps
     for grouping in adjustment.groupings:
         places = _places_in(grouping, table, rows)
         values += np.append(grouping.levels, 0)[places]
@@ -110,6 +118,12 @@ def predict(result: RegressionResult, roles: Roles, table: Table, rows: Indices 
         with_gaps = row_numbers(table.in_source(rows[gaps]))
         warnings.append(Notice("filled_to_predict", {"count": int(gaps.sum()), "rows": with_gaps}))
     warnings += [Notice("note_to_predict", {"note": note}) for note in table.notes if strict]
+    if result.link:
+        from ashwood.engine.regression.families.predicting import predicted
+
+        offsets, notices = _offsets(roles, table, rows)
+        found = predicted(result.family, result.link, values + offsets, variances + adjustment.hidden_variance)
+        return replace(found, warnings=(*warnings, *notices))
     noise: Vector | float = 1.0
     if (name := roles.errors or roles.weights) and (own := find_column(table, name)):
         precise = replace(roles, errors=own) if roles.errors else replace(roles, weights=own)

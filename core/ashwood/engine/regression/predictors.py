@@ -16,6 +16,7 @@ from ashwood.wording import sentences
 from ashwood_algorithms.regression import designs
 
 LEAST_DOF = 2
+LEAST_NORM = 0.03  # Of a product, beside a main term.
 LARGEST = 1e140  # Squares of numbers beyond this overflow.
 
 
@@ -34,7 +35,7 @@ class Source(NamedTuple):
 class Predictors(NamedTuple):
     built: designs.Built
     z: designs.Centred
-    basis: Matrix  # Of the covariates, beside the intercept.
+    covariates: designs.Projection  # Beside the intercept.
     from_basis: Matrix  # Turns overlaps with the basis into coefficients of the covariates.
     rows: designs.RowScales
     dof: int
@@ -46,12 +47,21 @@ class Predictors(NamedTuple):
         return np.concatenate([self.built.centred.gaps, self.z.gaps])
 
     @property
+    def basis(self) -> Matrix:
+        return self.covariates.basis
+
+    @property
     def whole_basis(self) -> Matrix:
         return np.hstack([self.rows.constant_basis, self.basis])
 
 
 def named(terms: Terms, which: ArrayLike) -> str:
     return listing([terms.names[index] for index in np.flatnonzero(which)])
+
+
+def product_share(terms: Terms) -> float:
+    """What the prior expects of a product, beside a main term. Together they get at most half of what those do."""
+    return min(len(terms.mains) / max(len(terms.pairs), 1), 0.5) / 2
 
 
 def build_predictors(source: Source, rows: designs.RowScales, roles: Roles) -> Steps[Predictors]:
@@ -66,8 +76,11 @@ def build_predictors(source: Source, rows: designs.RowScales, roles: Roles) -> S
     from_basis = np.zeros((Z.shape[1], len(independent)))
     from_basis[independent] = np.linalg.inv(np.triu(basis.T @ Z[:, independent]))
     dof = count - roles.intercept - len(independent)
+    projection = designs.Projection(basis, basis)
+    # A product's smaller norm gives it a smaller share of the effects that every column has.
+    norms = dof * np.r_[np.ones(len(terms.mains)), np.full(len(terms.pairs), max(product_share(terms), LEAST_NORM))]
     built = yield from designs.build(
-        source.part(slice(len(terms.names))), rows, basis, dof if roles.standardize else None, source.is_compact
+        source.part(slice(len(norms))), rows, projection, source.is_compact, norms if roles.standardize else None
     )
 
     x, notes = built.centred, []
@@ -82,9 +95,9 @@ def build_predictors(source: Source, rows: designs.RowScales, roles: Roles) -> S
     ):
         if which.any():
             notes.append(Notice(kind, {"columns": named(own, which)}))
-    if not len(built.kept):
+    if not len(built.kept) and (terms.names or not len(independent)):
         raise InputError(f"No predictor is left to fit. {' '.join(sentences(notes))}")
-    return Predictors(built, z, basis, from_basis, rows, dof, notes)
+    return Predictors(built, z, projection, from_basis, rows, dof, notes)
 
 
 @dataclass
@@ -102,6 +115,7 @@ def shared_predictors(table: Table, source: Source, rows: designs.RowScales, rol
     """Each table keeps its latest design, for the next response or solver."""
     key = (
         source.terms.names,
+        source.terms.centres.tobytes(),
         roles.covariates,
         roles.errors,
         roles.weights,

@@ -1,39 +1,26 @@
 """Prepares a regression once for every solver, so that its rows are complete, independent and equally precise."""
 
 from dataclasses import replace
-from typing import NamedTuple
+from typing import TYPE_CHECKING, NamedTuple
 
 import numpy as np
 
-from ashwood.api import Category, Indices, InputError, Notice, Progress, RegressionData, Steps, Table, Vector
+from ashwood.api import Category, Family, Indices, InputError, Notice, RegressionData, Steps, Table, Vector
 from ashwood.engine.registry.hosting import PluginItem
-from ashwood.engine.regression import columns, filling, grouping
-from ashwood.engine.regression.predictors import LARGEST, Predictors, Source, build_predictors, shared_predictors
+from ashwood.engine.regression import columns, filling, grouping, interactions, weighing
+from ashwood.engine.regression.predictors import Predictors, Source, build_predictors, shared_predictors
 from ashwood.records.problems import Roles
-from ashwood.records.results import Adjustment, Filler, TableFacts
+from ashwood.records.results import LINKED, Adjustment, Filler, TableFacts, Terms
 from ashwood.system.memory import check_memory
 from ashwood.tables.names import row_numbers
 from ashwood.tables.notes import notices_of
+from ashwood.tables.outcomes import Outcomes, outcomes_of
 from ashwood.tables.roles import MOST_LEVELS, chosen_columns
 from ashwood.wording import sentences
 from ashwood_algorithms.regression import designs
-from ashwood_algorithms.regression.rows import gaps
-from ashwood_algorithms.regression.rows.pilot import quick_fit
-from ashwood_algorithms.regression.rows.wild import wild_rows
 
-SMALLEST = 1e-140
-MOST_PASSES = 4
-WILD_PULL = 1e-3  # In sds. A wild row keeps its place in the plots, with a weight that leaves it so small a residual.
-SETTLED = 0.05  # A smaller change in a row's variance, or a grouping's, is not worth a new design.
-
-
-class Response(NamedTuple):
-    """Prepared as some predictors were."""
-
-    y: Vector
-    mean: float
-    overlaps: Vector  # With the covariates' basis.
-    scale: float
+if TYPE_CHECKING:  # A normal response need not wait for its imports.
+    from ashwood.engine.regression.families.linearising import Linearised
 
 
 class Prepared(NamedTuple):
@@ -41,7 +28,8 @@ class Prepared(NamedTuple):
     adjustment: Adjustment
     x: Predictors
     rows: Indices
-    observed: Vector
+    outcomes: Outcomes
+    observed: Vector  # Or the working response.
     weights: Vector  # As the user gave them, with a mean of 1, but for wild rows.
     groups: list[grouping.Groups]
     first_copies: Indices
@@ -49,11 +37,19 @@ class Prepared(NamedTuple):
     categories: list[str]  # The columns of the table behind the data's categories.
     notices: list[Notice]
     facts: TableFacts
+    linearised: Linearised | None
 
     @property
     def kept(self) -> Indices:
         """The predictors that the solver sees."""
         return self.x.built.kept
+
+    @property
+    def with_levels(self) -> list[grouping.Groups]:
+        """Where a group shares one outcome, a family with a link cannot show its level."""
+        return [
+            own for own in self.groups if not (self.linearised and grouping.levels_within(own, self.outcomes.values))
+        ]
 
 
 def _check_memory(source: Source, solver: PluginItem) -> None:
@@ -62,114 +58,6 @@ def _check_memory(source: Source, solver: PluginItem) -> None:
     cells = (n * p if dense else 0) + (4 * min(n, p) ** 2 if "gram" in solver.needs else 0) + 250 * p
     advice = "Use fewer predictors" + (", or the solver mr-ash, which needs the least." if solver.needs else ".")
     check_memory(8 * cells, f"Fitting {n:,} rows by {p:,} predictors with {solver.id}", advice)
-
-
-def _response(observed: Vector, x: Predictors, roles: Roles) -> Response:
-    y = observed[:, None].copy()
-    centred = x.rows.centre(y)
-    overlaps = y[:, 0] @ x.basis
-    y = y[:, 0] - x.basis @ overlaps
-    if not centred.squares[0] < LARGEST**2 or 0 < np.ptp(observed) < SMALLEST:
-        raise InputError(f"The values of {roles.response} are infinite, or too large or small to square. Rescale them.")
-    if not centred.squares[0] or y @ y < 1e-24 * centred.squares[0]:
-        why = "is fully explained by the covariates" if centred.squares[0] else "is constant"
-        raise InputError(f"The response {roles.response} {why}, so there is nothing to fit.")
-    scale = float(np.sqrt(y @ y / x.dof)) if roles.standardize else 1.0
-    y /= scale
-    y.flags.writeable = x.built.scales.flags.writeable = False
-    return Response(y, float(centred.means[0]) if roles.intercept else 0.0, overlaps, scale)
-
-
-class _Rows(NamedTuple):
-    """What is known of the rows before any fit."""
-
-    roles: Roles
-    source: Source
-    observed: Vector
-    weights: Vector
-    noise_sd: float | None  # Of a row of weight 1, if the errors are known.
-    groups: list[grouping.Groups]
-    excess: Vector | float = 0.0  # The part of each response that lies too far out to say how much the groups differ.
-
-    def data(self, x: Predictors, response: Response) -> RegressionData:
-        known_sigma = self.noise_sd and self.noise_sd / response.scale
-        data = RegressionData(x.built.X, response.y, x.dof, response.scale, x.built.scales, known_sigma=known_sigma)
-        return replace(data, observed=self.observed, basis=x.whole_basis)
-
-    def scales(self, weights: Vector, source: Source, fixed: Indices) -> designs.RowScales:
-        """With the groups' variances that suit a fit to the `fixed` columns of the source."""
-        plain = designs.RowScales(np.sqrt(weights), self.roles.intercept)
-        if not self.groups:
-            return plain
-        from ashwood_algorithms.regression.rows import groups
-
-        values = np.asfortranarray(np.c_[source.stored.raw(fixed), self.observed - self.excess])
-        plain.centre(values)
-        indicators = [groups.indicators(own.codes, plain.roots) for own in self.groups]
-        known = self.noise_sd and self.noise_sd**2
-        ratios = groups.likeliest_ratios(indicators, np.c_[plain.constant_basis, values[:, :-1]], values[:, -1], known)
-        return designs.RowScales(plain.roots, self.roles.intercept, groups.Whitening(indicators, ratios))
-
-
-def _independent(rows: _Rows, x: Predictors, filler: Filler | None) -> Steps[Predictors]:
-    """How much gaps and groups add to the noise depends on the effects, so quick fits and new designs take turns."""
-    source, stored, p = rows.source, rows.source.stored, len(rows.source.terms.names)
-    has_gaps, weights = bool(filler and x.gaps[filler.columns].any()), rows.weights
-    source = filling.with_gaps_filled(source, filler) if filler and has_gaps else source
-    covariates = p + np.flatnonzero(x.from_basis.any(axis=1))
-    # At first the groups take all that they can, or predictors that merely identify them would.
-    scales = rows.scales(weights, source, covariates)
-    for _ in range(MOST_PASSES):
-        x = yield from build_predictors(source, scales, rows.roles)
-        yield Progress(stage="Weighing gaps and groups")
-        response = _response(rows.observed, x, rows.roles)
-        pilot = quick_fit(rows.data(x, response))
-        if filler and has_gaps:
-            b = np.zeros(p)
-            b[x.built.kept] = pilot.b * response.scale / x.built.scales
-            effects = np.r_[b, x.from_basis @ (response.overlaps - x.built.overlaps @ b)][filler.columns]
-            added = gaps.filled(filling.joint_model(filler), stored.raw(filler.columns), effects)[1]
-            spare = x.dof - np.count_nonzero(b)
-            noise = rows.noise_sd or response.scale * np.sqrt(max(float(pilot.residual @ pilot.residual) / spare, 1e-8))
-            weights = 1 / (1 / rows.weights + added / noise**2)
-        before, scales = scales, rows.scales(weights, source, np.r_[covariates, x.built.kept[pilot.b != 0]])
-        if scales.distance(before) < SETTLED:
-            break
-    return x
-
-
-class _Settled(NamedTuple):
-    rows: _Rows
-    x: Predictors
-    starts: dict[str, Vector]
-    wild: Indices
-
-
-def _settled(rows: _Rows, x: Predictors, filler: Filler | None, is_robust: bool) -> Steps[_Settled]:
-    """Wild rows are sought once the gaps are weighed, and before groups are whitened, which would spread them."""
-    if filler and x.gaps[filler.columns].any():
-        x = yield from _independent(rows._replace(groups=[]), x, filler)
-    starts, wild = {}, np.zeros(0, np.int64)
-    if is_robust:
-        data = rows.data(x, _response(rows.observed, x, rows.roles))
-        starts["stepwise"] = (plain := quick_fit(data)).b
-        wild, distances, excess = yield from wild_rows(data, plain, x.built.centred.peaks[x.built.kept])
-        weights = rows.weights.copy()
-        weights[wild] *= (WILD_PULL / distances) ** 2
-        rows = rows._replace(weights=weights, excess=excess * data.y_scale / x.rows.roots)
-    if len(wild) or rows.groups:
-        x, starts = (yield from _independent(rows, x, filler)), {}
-    return _Settled(rows, x, starts, wild)
-
-
-def _honest_dof(x: Predictors, rows: _Rows) -> int:
-    """A response that is the same throughout each group has only one observation in each."""
-    for groups in reversed(rows.groups):
-        some = np.empty(groups.codes.max() + 1)
-        some[groups.codes] = rows.observed
-        if (some[groups.codes] == rows.observed).all():
-            return max(len(some) - (len(rows.observed) - x.dof), 2)
-    return x.dof
 
 
 def _categories(source: Source, x: Predictors, intercept: bool) -> dict[str, Category]:
@@ -185,96 +73,146 @@ def _categories(source: Source, x: Predictors, intercept: bool) -> dict[str, Cat
     return found
 
 
-def _source(table: Table, roles: Roles, names: tuple[str, ...], rows: Indices, solver: PluginItem) -> Source:
-    # All the levels together repeat the intercept, which not every solver can bear.
-    terms = columns.terms_of(table, names, rows, None if "terms" in solver.gives else roles.intercept)
-    covariates = columns.terms_of(table, roles.covariates, rows, roles.intercept)
-    stored = columns.expand(table, terms + covariates, rows).columns
+def _source(table: Table, terms: Terms, covariates: Terms, rows: Indices) -> Source:
+    stored = columns.expand(table, terms, rows).columns.beside(columns.expand(table, covariates, rows).columns)
     return Source(terms, covariates, stored, designs.stays_compact(stored))
+
+
+class _Posed(NamedTuple):
+    """What depends on the family."""
+
+    x: Predictors
+    data: RegressionData
+    response: weighing.Response
+    observed: Vector
+    weights: Vector
+    filler: Filler | None
+    gaps: Vector
+    wild: Indices
+    linearised: Linearised | None = None
+
+
+def _normal(rows: weighing.Rows, x: Predictors, family: Family) -> Steps[_Posed]:
+    roles, gaps = rows.roles, x.gaps
+    response = weighing.prepared_response(rows.observed, x, roles)
+    filler = filling.filler_for(rows.source, x, response.y) if roles.missing != "mean" else None
+    rows, x, starts, wild = yield from weighing.settled(rows, x, filler, family != "normal")
+    response = weighing.prepared_response(rows.observed, x, roles)
+    data = replace(rows.data(x, response), dof=weighing.honest_dof(x, rows) - len(wild), starts=starts)
+    return _Posed(x, data, response, rows.observed, rows.weights, filler, gaps, wild)
+
+
+def _linked(rows: weighing.Rows, outcomes: Outcomes) -> Steps[_Posed]:
+    from ashwood.engine.regression.families.linearising import likelihood_of, linearise, null_scores
+
+    roles, source, likelihood = rows.roles, rows.source, likelihood_of(outcomes, rows.roles.response)
+    plain = yield from build_predictors(source._replace(is_compact=True), rows.equal, roles)
+    filler = filling.filler_for(source, plain, null_scores(likelihood)) if roles.missing != "mean" else None
+    found = yield from linearise(source, plain, filler, outcomes, likelihood, rows.groups)
+    x, targets = found.x, found.sites.targets
+    mean = x.rows.centre(centred := targets[:, None].copy()).means[0]
+    response = weighing.Response(found.data.y, float(mean) * roles.intercept, centred[:, 0] @ x.basis, 1.0)
+    data, wild = replace(found.data, observed=outcomes.values), np.zeros(0, np.int64)
+    return _Posed(x, data, response, targets, rows.weights, filler, plain.gaps, wild, found)
+
+
+def _rough_response(outcomes: Outcomes, name: str) -> Vector:
+    if outcomes.family not in LINKED:
+        return outcomes.values
+    from ashwood.engine.regression.families.linearising import likelihood_of, null_scores
+
+    return null_scores(likelihood_of(outcomes, name))
+
+
+def _adjustment(source: Source, posed: _Posed, weight_scale: float) -> Adjustment:
+    x = posed.x
+    return Adjustment(
+        source.terms,
+        source.covariates,
+        x.rows.intercept,
+        posed.response.mean,
+        x.built.centred.means,
+        x.z.means,
+        x.from_basis @ posed.response.overlaps,
+        x.from_basis @ x.built.overlaps,
+        x.from_basis @ x.from_basis.T,
+        len(posed.observed),
+        posed.data.dof,
+        weight_scale,
+        effective_rows=float(x.rows.constant @ x.rows.constant),
+        filler=posed.filler,
+    )
 
 
 def prepare(table: Table, roles: Roles, solver: PluginItem, seed: int, only: Indices | None = None) -> Steps[Prepared]:
     """`only` restricts it to some of the usable rows, as for one fold."""
     names, groupings, notes = chosen_columns(table, roles)
-    if not names:
+    outcomes = outcomes_of(table, roles, solver.families)
+    if not names and not (roles.covariates and outcomes.family in LINKED):
         reasons = [f"There are no predictors: choose at least one column beside {roles.response}.", *sentences(notes)]
         raise InputError(" ".join(reasons))
-    used, left_out = columns.usable_rows(table, roles, names, groupings) if only is None else (only, [])
+    used, left_out = (
+        columns.usable_rows(table, roles, outcomes.values, names, groupings) if only is None else (only, [])
+    )
     if not len(used):
         raise InputError(f"No row can be used. {' '.join(sentences(left_out))}")
-    source = _source(table, roles, names, used, solver)
+    # All the levels together repeat the intercept, which not every solver can bear.
+    terms = columns.terms_of(table, names, used, None if "terms" in solver.gives else roles.intercept)
+    source = _source(table, terms, columns.terms_of(table, roles.covariates, used, roles.intercept), used)
     _check_memory(source, solver)
-    used, first_copies, repeats = grouping.without_repeats(table, roles, source.stored)
-    source = source._replace(stored=source.stored._replace(rows=used))
-    precisions = columns.precisions(table, roles, used)
-    rows = _Rows(
+    used, first_copies, repeats = grouping.without_repeats(table, outcomes, source.stored)
+    outcomes, precisions = outcomes.of_rows(used), columns.precisions(table, roles, used)
+    rows = weighing.Rows(
         roles,
-        source,
-        table.numbers(roles.response)[used],
+        source._replace(stored=source.stored._replace(rows=used)),
+        outcomes.values,
         precisions / precisions.mean(),
         float(precisions.mean() ** -0.5) if roles.errors else None,
         grouping.groups_in(table, groupings, used),
     )
+    if roles.interactions and names:
+        mains = yield from build_predictors(rows.source, rows.equal, roles)
+        terms, offered = interactions.with_products(rows.source, mains, _rough_response(outcomes, roles.response))
+        rows, notes = rows._replace(source=_source(table, terms, source.covariates, used)), [*notes, offered]
+        _check_memory(rows.source, solver)
 
-    plain = source, designs.RowScales(np.sqrt(rows.weights), roles.intercept), roles
-    x = yield from (shared_predictors(table, *plain) if only is None else build_predictors(*plain))
-    response = _response(rows.observed, x, roles)
-    filler = filling.filler_for(source, x, response.y) if roles.missing != "mean" else None
-    of_gaps = filling.gap_notices(source, x.gaps * (x.gaps < len(used)), filler)
-    family = roles.family if "student" in solver.families and not roles.errors else "normal"
-    rows, x, starts, wild = yield from _settled(rows, x, filler, family != "normal")
+    if outcomes.family in LINKED:
+        posed = yield from _linked(rows, outcomes)
+    else:
+        plain = rows.source, rows.equal, roles
+        x = yield from (shared_predictors(table, *plain) if only is None else build_predictors(*plain))
+        posed = yield from _normal(rows, x, outcomes.family)
+    x, wild, categories = posed.x, posed.wild, _categories(rows.source, posed.x, roles.intercept)
+    data = replace(posed.data, seed=seed, categories=tuple(categories.values()), family=outcomes.family)
     of_wild = (
-        [Notice("wild_rows", {"count": len(wild), "rows": row_numbers(table.in_source(used[wild]))})]
+        Notice("wild_rows", {"count": len(wild), "rows": row_numbers(table.in_source(used[wild]))})
         if len(wild)
-        else []
-    )
-    response, categories = _response(rows.observed, x, roles), _categories(source, x, roles.intercept)
-    data = replace(
-        rows.data(x, response),
-        dof=_honest_dof(x, rows) - len(wild),
-        starts=starts,
-        seed=seed,
-        categories=tuple(categories.values()),
-        family=family,
-    )
-    adjustment = Adjustment(
-        source.terms,
-        source.covariates,
-        roles.intercept,
-        response.mean,
-        x.built.centred.means,
-        x.z.means,
-        x.from_basis @ response.overlaps,
-        x.from_basis @ x.built.overlaps,
-        x.from_basis @ x.from_basis.T,
-        len(used),
-        data.dof,
-        float(precisions.mean()),
-        effective_rows=float(x.rows.constant @ x.rows.constant),
-        filler=filler,
+        else None
     )
     notices = [
-        *of_wild,
+        *outcomes.notices,
+        *([of_wild] if of_wild else []),
         *notices_of(table),
         *notes,
         *left_out,
         *repeats,
-        *of_gaps,
+        *filling.gap_notices(rows.source, posed.gaps * (posed.gaps < len(used)), posed.filler),
         *grouping.unlabelled(rows.groups),
         *x.notices,
     ]
-    facts = TableFacts.of(table, {roles.response, *names, *roles.covariates, *groupings})
     return Prepared(
-        data,
-        adjustment,
+        interactions.with_stricter_prior(data, terms, x.built.kept),
+        _adjustment(rows.source, posed, float(precisions.mean())),
         x,
         used,
-        rows.observed,
-        rows.weights,
+        outcomes,
+        posed.observed,
+        posed.weights,
         rows.groups,
         first_copies,
         wild,
         list(categories),
         notices,
-        facts,
+        TableFacts.of(table, {roles.response, *names, *roles.covariates, *groupings}),
+        posed.linearised,
     )

@@ -9,10 +9,11 @@ from ashwood.engine.execution.job import Conclusion, Job
 from ashwood.engine.execution.recorder import Recorder
 from ashwood.engine.registry.contract import notices_in
 from ashwood.engine.regression import units
+from ashwood.engine.regression.columns import expand
 from ashwood.engine.regression.cross_validation import cross_validate
 from ashwood.engine.regression.fitting import fit
 from ashwood.engine.regression.preparation import Prepared, prepare
-from ashwood.records.problems import RegressionProblem
+from ashwood.records.problems import RegressionProblem, Roles
 from ashwood.records.results import RegressionResult
 from ashwood.tables.names import row_numbers
 
@@ -49,12 +50,31 @@ def _of_columns(result: RegressionResult) -> list[Notice]:
 
 
 def _noise_warnings(prepared: Prepared, result: RegressionResult) -> list[Notice]:
-    if not (known := prepared.data.known_sigma):
+    if not (known := prepared.data.known_sigma) or result.link:
         return []
     ratio = float(result.rmse / (known * prepared.data.y_scale))
     # A fifth over the stated errors is allowed, and three standard errors of the ratio.
     is_plausible = ratio < 1.2 + 3 / np.sqrt(2 * prepared.data.dof)
     return [] if is_plausible else [Notice("residuals_exceed_errors", {"ratio": ratio})]
+
+
+def _of_family(
+    table: Table, roles: Roles, prepared: Prepared, result: RegressionResult
+) -> tuple[RegressionResult, list[Notice]]:
+    from ashwood.engine.regression.families.finishing import about_the_family, checked_for_proportion
+
+    notices = about_the_family(result, roles.response, roles.event)
+    notices += [
+        Notice("one_outcome_a_group", {"column": own.column})
+        for own in prepared.groups
+        if not any(own is other for other in prepared.with_levels)
+    ]
+    if result.family != "survival":
+        return result, notices
+    terms = result.adjustment.predictors, result.adjustment.covariates
+    predictors, covariates = (expand(table, own, prepared.rows).columns for own in terms)
+    result, doubts = checked_for_proportion(result, predictors.beside(covariates))
+    return result, [*doubts, *notices]
 
 
 def solve_regression(job: Job, problem: RegressionProblem, recorder: Recorder) -> Steps[Conclusion]:
@@ -68,6 +88,12 @@ def solve_regression(job: Job, problem: RegressionProblem, recorder: Recorder) -
     warnings = notices_in(found)
     if found.status != "converged" and not warnings:
         warnings.append(Notice("not_converged", {"status": found.status}))
+    status = found.status
+    if prepared.linearised:
+        result, more = _of_family(job.table, problem.roles, prepared, result)
+        warnings += more
+        if not prepared.linearised.is_settled:
+            status, warnings = "limit", [Notice("family_unsettled"), *warnings]
     warnings += [
         *_noise_warnings(prepared, result),
         *prepared.notices,
@@ -77,4 +103,4 @@ def solve_regression(job: Job, problem: RegressionProblem, recorder: Recorder) -
     if problem.folds:
         result, more = yield from cross_validate(job, problem, prepared, result)
         warnings += more
-    return Conclusion(found.status, tuple(warnings), result)
+    return Conclusion(status, tuple(warnings), result)

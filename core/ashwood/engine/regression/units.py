@@ -5,10 +5,9 @@ from dataclasses import replace
 import numpy as np
 
 from ashwood.api import Covariance, Fit, Matrix, Vector
+from ashwood.engine.regression.linear import combination
 from ashwood.engine.regression.preparation import Prepared
-from ashwood.records.results import Grouping, Observed, RegressionResult
-
-Z_95 = 1.959963984540054
+from ashwood.records.results import Z_95, Grouping, Observed, RegressionResult
 
 
 def to_user_scale(prepared: Prepared) -> Vector:
@@ -25,7 +24,7 @@ def _groupings(prepared: Prepared, residual: Vector, sigma: float) -> tuple[tupl
     """From the prepared residual. Also the sum of each row's levels."""
     found, of_rows, mixing = [], np.zeros(len(residual)), prepared.x.rows.mixing
     for groups, ratio, (levels, variances) in (
-        zip(prepared.groups, mixing.ratios, mixing.levels(residual * prepared.data.y_scale), strict=True)
+        zip(prepared.with_levels, mixing.ratios, mixing.levels(residual * prepared.data.y_scale), strict=True)
         if mixing
         else ()
     ):
@@ -81,6 +80,12 @@ def in_user_units(prepared: Prepared, fit: Fit) -> RegressionResult:
     residual = data.y - data.X.times(fit.mean)
     raw = fit.mean + data.X.transposed_times(residual) / data.X.squared_norms
     sigma = data.y_scale * (fit.residual_sd or data.known_sigma or float(np.sqrt(residual @ residual / data.dof)))
+    if prepared.linearised:
+        from ashwood.engine.regression.families.finishing import with_doubt_in_scale, with_link
+
+        # Under a prior, freeing once is only the root of what the covariates take.
+        residual = prepared.x.covariates.freed(prepared.linearised.stretch.plain_residual(data.y, residual))
+        fit = with_doubt_in_scale(fit, prepared.linearised.stretch.doubt)
     groupings, levels = _groupings(prepared, residual, sigma)
     mean, covariance = spread(fit.mean, elsewhere=0), None
     if own := fit.covariance or (None if fit.sd is None else Covariance(fit.sd**2)):
@@ -94,14 +99,10 @@ def in_user_units(prepared: Prepared, fit: Fit) -> RegressionResult:
         interval = fit.mean[:, None] + Z_95 * np.outer(fit.mean * np.nan if fit.sd is None else fit.sd, [-1, 1])
 
     # The intercept is the prediction where every predictor and covariate is zero.
-    z_origin = -adjustment.z_centre
-    x_origin = -adjustment.x_centre - z_origin @ adjustment.loadings
-    combinations = np.vstack([x_origin, adjustment.loadings])
-    own_variances = np.r_[
-        adjustment.y_mean_variance + z_origin @ adjustment.z_covariance @ z_origin,
-        np.diag(adjustment.z_covariance),
-    ]
-    sds = np.sqrt(sigma**2 * own_variances + (covariance.of(combinations) if covariance else np.nan))
+    origin = combination(adjustment, np.zeros((1, p)), np.zeros((1, len(adjustment.gamma))))
+    own_variances = np.r_[origin.variances, np.diag(adjustment.z_covariance)]
+    of_effects = covariance.of(np.vstack([origin.x, adjustment.loadings])) if covariance else np.nan
+    sds = np.sqrt(sigma**2 * own_variances + of_effects)
     estimable = np.where(np.diag(adjustment.z_covariance) > 0, 1, np.nan)
 
     # V^-1 times a residual leaves what the groups' levels do not explain.
@@ -109,7 +110,7 @@ def in_user_units(prepared: Prepared, fit: Fit) -> RegressionResult:
     rss = float(prepared.weights @ errors**2)
     term_pip = np.full(len(data.categories), np.nan) if fit.term_pip is None else fit.term_pip
     tails = fit.tails if fit.tails and fit.tails.dof < np.inf else None
-    return RegressionResult(
+    result = RegressionResult(
         adjustment=replace(adjustment, groupings=groupings),
         mean=mean,
         sd=spread(fit.sd),
@@ -123,13 +124,11 @@ def in_user_units(prepared: Prepared, fit: Fit) -> RegressionResult:
         credible_sets=tuple(tuple(kept[list(members)].tolist()) for members in fit.credible_sets),
         covariate_mean=(adjustment.gamma - adjustment.loadings @ mean) * estimable,
         covariate_sd=sds[1:] * estimable,
-        intercept=float(adjustment.y_mean + z_origin @ adjustment.gamma + x_origin @ mean)
-        if adjustment.intercept
-        else 0.0,
+        intercept=float(origin.means[0] + origin.x[0] @ mean) if adjustment.intercept else 0.0,
         intercept_sd=float(sds[0]),
         residual_sd=float(sigma),
         rmse=float(np.sqrt(rss / len(errors))),
-        variance_explained=_for_new_rows(prepared, fit, errors + levels),
+        variance_explained=np.nan if prepared.linearised else _for_new_rows(prepared, fit, errors + levels),
         fitted_explained=1 - rss / _total(prepared),
         objective=np.nan if fit.objective is None else fit.objective + objective_shift(prepared),
         iterations=fit.iterations or 0,
@@ -147,3 +146,7 @@ def in_user_units(prepared: Prepared, fit: Fit) -> RegressionResult:
         family="student" if tails or len(prepared.wild) else "normal",
         noise_dof=tails.dof if tails else None,
     )
+    if not prepared.linearised:
+        return result
+    scales = spread(prepared.linearised.sds, 1 / factors, 0)
+    return with_link(replace(result, scales=scales), prepared.linearised, prepared.outcomes)

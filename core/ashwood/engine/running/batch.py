@@ -27,7 +27,12 @@ def for_responses(table: Table, responses: str | Iterable[str], requests: Sequen
     roles = problem.roles
     otherwise = {
         *select_columns(
-            table, [*roles.covariates, *(roles.groups or ()), *filter(None, (roles.errors, roles.weights, roles.id))]
+            table,
+            [
+                *roles.covariates,
+                *(roles.groups or ()),
+                *filter(None, (roles.errors, roles.weights, roles.id, roles.event, roles.exposure)),
+            ],
         )
     }
     if not (names := [name for name in select_columns(table, responses) if name not in otherwise]):

@@ -11,6 +11,7 @@ from ashwood.engine.registry.plugins import Registry
 from ashwood.records.options import Option, with_defaults
 from ashwood.records.problems import ChainProblem, ModelProblem, Problem, Question, RegressionProblem
 from ashwood.records.requests import Request
+from ashwood.tables.outcomes import asked_family
 from ashwood.tables.roles import resolved_roles
 
 NO_DATA = "This copy of the session does not hold the data, so nothing can be run on them."
@@ -43,8 +44,8 @@ def obstacle(method: PluginItem, problem: Problem) -> str:
         case RegressionProblem():
             if problem.roles.errors and not method.takes_known_errors:
                 return "It cannot hold the noise at known errors. Give 1/error^2 as weights instead."
-            if problem.roles.family not in ("auto", *method.families):
-                return f"It does not know the family {problem.roles.family}."
+            if (family := asked_family(problem.roles)) not in ("auto", *method.families):
+                return f"It does not know the family {family}."
             if problem.folds and "predictions" not in method.gives:
                 return "It gives no predictions, so it cannot be cross-validated."
         case ChainProblem():

@@ -68,12 +68,18 @@ class Examiner:
             return Basis(UNCHECKED)
         rows, adjustment = result.observed.rows, result.adjustment
         weights, weighted_by = result.observed.noise**-2, roles.errors or roles.weights
-        if scant_columns(table, [roles.response], rows) or weights.max() > MOST_WEIGHT * weights.sum():
+        events = len(rows) if result.observed.events is None else result.observed.events.sum()
+        if (
+            scant_columns(table, [roles.response], rows)
+            or events < LEAST_ROWS
+            or weights.max() > MOST_WEIGHT * weights.sum()
+        ):
             return Basis(TOO_FEW)
-        key = table, rows.tobytes(), weighted_by, adjustment.predictors.columns, adjustment.covariates.columns
+        key = table, rows.tobytes(), weighted_by, adjustment.predictors.subjects, adjustment.covariates.columns
         if key not in self._known:
             uses = list(regression.uses_in(result, table, rows))
             scant = scant_columns(table, regression.numeric_columns(result), rows)
+            scant |= regression.scant_products(adjustment.predictors, table, rows)
             self._known[key] = Basis("", uses, scant, Fitted(table, rows, adjustment, weighted_by))
         return self._known[key]
 

@@ -30,7 +30,7 @@ def _rounded_size(values: Matrix | float, rows: int) -> Matrix:
 def coarsened(result: RegressionResult) -> RegressionResult:
     old, b = result.adjustment, result.mean
     # Each column is measured by what the covariates leave of it, so that the intervals hardly change.
-    x_sds = result.scales * result.rmse / np.sqrt(1 - result.fitted_explained)
+    x_sds = result.scales * result.response_sd
     z_sds = 1 / np.sqrt(old.rows * np.diag(old.z_covariance))
     z_means = _rounded(old.z_means, z_sds / np.sqrt(old.rows))
     shift = (z_means - old.z_means) @ old.loadings if old.intercept else 0.0

@@ -11,6 +11,7 @@ from ashwood.records.results import (
     CrossValidation,
     EvidenceResult,
     Grouping,
+    Link,
     RegressionResult,
     TableFacts,
     Terms,
@@ -25,7 +26,10 @@ PUBLIC: dict[type, str] = {
     Genome: "names chromosomes positions",
     Truth: "",
     ModelText: "id name",
-    Roles: "response predictors covariates errors weights id ignored missing intercept standardize family groups",
+    Roles: (
+        "response predictors covariates errors weights id ignored missing intercept standardize family groups "
+        "positive event exposure interactions"
+    ),
     ChainReading: "log_posterior stored_as weight chain burn_in nested jacobian normalized box_prior source",
     RegressionProblem: "roles folds",
     ModelProblem: "prior_width",
@@ -42,7 +46,8 @@ PUBLIC: dict[type, str] = {
     Adjustment: "intercept rows dof weight_scale effective_rows",
     Grouping: "column sd",
     Covariance: "",
-    CrossValidation: "rmse rmse_error variance_explained",
+    CrossValidation: "rmse rmse_error variance_explained loss loss_error concordance",
+    Link: "dispersion",
     RegressionResult: (
         "residual_sd rmse variance_explained fitted_explained explains_new_rows family noise_dof objective iterations"
     ),

@@ -6,13 +6,14 @@ predicted exactly as before.
 """
 
 from collections.abc import Callable, Iterator
+from dataclasses import replace
 from typing import Any, NamedTuple
 
 import numpy as np
 from scipy import sparse
 
 from ashwood.api import Covariance, Indices, Matrix, Table, Vector
-from ashwood.records.results import POOLED, Adjustment, CrossValidation, RegressionResult, Terms
+from ashwood.records.results import POOLED, Adjustment, CrossValidation, Link, RegressionResult, Terms
 from ashwood.records.session import Run
 from ashwood.sessions.copies.categories import LEAST_ROWS, Shown, Use, use_of
 from ashwood.sessions.copies.public import is_built_in, public, public_curves
@@ -32,6 +33,22 @@ def columns_of(result: RegressionResult) -> dict[str, tuple[str, ...]]:
 def numeric_columns(result: RegressionResult) -> list[str]:
     both = result.adjustment.predictors, result.adjustment.covariates
     return [column for terms in both for column in terms.columns if column not in terms.levels]
+
+
+def scant_products(terms: Terms, table: Table, rows: Indices) -> set[str]:
+    """Those that single out a few rows, by whether each of the two factors has its commonest value."""
+    used, pairs = np.unique(terms.pairs, return_inverse=True)
+    is_common = np.zeros((len(used), len(rows)), bool)
+    for own, place in zip(is_common, used.tolist(), strict=True):
+        values = table.numbers(column := terms.columns[terms.owners[place]])[rows]
+        if column in terms.levels:
+            values = values == table.levels[column].index(
+                terms.levels[column][place - np.searchsorted(terms.owners, terms.owners[place])]
+            )
+        distinct, counts = np.unique(values, return_counts=True)
+        own[:] = (values == distinct[np.argmax(counts)]) & (counts.max() > len(rows) / 4)
+    cells = (np.bincount(2 * is_common[i] + is_common[j]) for i, j in pairs.reshape(-1, 2))
+    return {name for name, own in zip(terms.products, cells, strict=True) if (own[own > 0] < LEAST_ROWS).any()}
 
 
 class _Recoding(NamedTuple):
@@ -84,9 +101,29 @@ def _recode(terms: Terms, means: Vector, shown: Shown, dropped: set[str]) -> _Re
             levels[column] += (POOLED,)
             rows.append(average)
             members.append(pooled)
+    # A product stays only if both its factors stay as they were, and no category beside them was hidden.
+    whole = {
+        column
+        for column in columns
+        if levels.get(column) == terms.levels.get(column) and baselines.get(column) == terms.baselines.get(column)
+    }
+    renumbered = {own[0]: place for place, own in enumerate(members) if terms.columns[terms.owners[own[0]]] in whole}
+    stay = [
+        place
+        for place, pair in enumerate(terms.pairs.tolist())
+        if terms.products[place] not in dropped and renumbered.keys() >= set(pair)
+    ]
+    offset[len(terms.mains) :] = means[len(terms.mains) :]
+    for place in len(terms.mains) + np.array(stay, np.int64):
+        offset[place] = 0
+        rows.append({place: 1.0})
+        members.append([place])
+    pairs = np.array([renumbered[factor] for factor in terms.pairs[stay].ravel().tolist()], np.int64).reshape(-1, 2)
     matrix, sums = _sparse(rows, len(means)), _sparse([dict.fromkeys(row, 1.0) for row in members], len(means))
     source = np.array([next(iter(row)) if len(row) == 1 else -1 for row in rows], np.int64)
-    new = public(terms, columns=tuple(columns), levels=levels, baselines=baselines)
+    new = public(
+        terms, columns=tuple(columns), levels=levels, baselines=baselines, pairs=pairs, centres=terms.centres[stay]
+    )
     return _Recoding(new, offset, matrix, sums, sums @ means, source)
 
 
@@ -129,7 +166,21 @@ def _spreads(terms: Terms, means: Vector, effects: Vector, wanted: set[str]) -> 
 def _validation(old: CrossValidation, rows: int, alias: Callable[[str], str]) -> CrossValidation:
     """The error of a fold of one row is that row's."""
     errors = old.squared_errors if rows // old.folds >= LEAST_ROWS else np.full(old.folds, np.nan)
-    return public(old, key=alias(old.key), squared_errors=errors)
+    losses = None if old.losses is None else old.losses if rows // old.folds >= LEAST_ROWS else errors
+    return public(old, key=alias(old.key), squared_errors=errors, losses=losses)
+
+
+def _link(result: RegressionResult, old: Link, intercept: float, is_whole: bool) -> Link:
+    """Without the baseline hazard, whose steps are the times of single rows. A rating that few gave loses its label."""
+    counts = np.unique_counts(result.observed.observed if result.observed and len(old.thresholds) else []).counts
+    levels = tuple(old.levels if all(count >= LEAST_ROWS for count in counts) else map(str, range(1, len(counts) + 1)))
+    return public(
+        old,
+        levels=levels,
+        thresholds=old.thresholds - intercept,
+        threshold_sds=np.array([float(f"{sd:.2g}") if is_whole else np.nan for sd in old.threshold_sds]),
+        proportionality={name: p for name, p in old.proportionality.items() if not name},
+    )
 
 
 def _adjustment(result: RegressionResult, x: _Recoding, z: _Recoding, spreads: dict[str, float]) -> Adjustment:
@@ -175,7 +226,7 @@ def screened_regression(
     sd, scales = x.carried(result.sd), x.carried(result.scales)
     mixed = np.flatnonzero(x.source < 0)
     sd[mixed] = np.sqrt(variances(x.matrix[mixed].toarray()))
-    scales[mixed] = np.sqrt(x.means[mixed] * (1 - x.means[mixed]) * (1 - result.fitted_explained)) / result.rmse
+    scales[mixed] = np.sqrt(x.means[mixed] * (1 - x.means[mixed])) / result.response_sd
     own_variances = np.diag(z.matrix @ old.z_covariance @ z.matrix.T)
     covariate_sd = np.sqrt(result.residual_sd**2 * own_variances + variances(z.matrix @ old.loadings))
     estimable = np.where(own_variances > 0, 1, np.nan)
@@ -189,6 +240,10 @@ def screened_regression(
     values = dict(result.values) if is_built_in(run) or run.screened else {}
     values |= {f"spread (sd) of the effect of {column}": spread for column, spread in spreads.items()}
     adjustment = _adjustment(result, x, z, spreads)
+    intercept = float(old.y_mean + z_origin @ old.gamma + x_origin @ b) if old.intercept else 0.0
+    link = result.link and _link(result, result.link, intercept, not (x.offset.any() or z.offset.any()))
+    if result.family == "ordinal":  # The old thresholds, beside the new intercept, would give the hidden effects.
+        adjustment, intercept = replace(adjustment, y_mean=adjustment.y_mean - intercept), 0.0
     if adjustment.y_mean and not old.intercept:
         values["average effect of the hidden terms"] = adjustment.y_mean
     return public(
@@ -206,7 +261,8 @@ def screened_regression(
         credible_sets=tuple(tuple(renumbered[source] for source in members) for members in whole_sets),
         covariate_mean=z.matrix @ effects * estimable,
         covariate_sd=covariate_sd * estimable,
-        intercept=float(old.y_mean + z_origin @ old.gamma + x_origin @ b) if old.intercept else 0.0,
+        intercept=intercept,
+        link=link,
         intercept_sd=float(intercept_sd),
         prior=result.prior if is_built_in(run) else None,
         values=values,

@@ -118,7 +118,11 @@ class _Copier:
         isolating = self.dropped(basis) - self._hide  # Their spread would give their effects.
         with_spread = {use.column for use in basis.uses if use.may_show_spread} - isolating
         shown = {} if run.screened else self._shown
-        fit = regression.screened_regression(run, result, shown, self.dropped(basis), with_spread, self.alias)
+        # A product holds the exact means of its factors.
+        gone = self.dropped(basis).union(
+            result.adjustment.predictors.products if caution.coarsen and not run.screened else ()
+        )
+        fit = regression.screened_regression(run, result, shown, gone, with_spread, self.alias)
         fit = coarsened(fit) if caution.coarsen and not run.screened else fit
         table = basis.fitted.table if basis.fitted else None
         has_other_rows = caution.has_samples or bool(table and table.rows != result.adjustment.rows)
@@ -157,6 +161,8 @@ def _about_terms(whole: RegressionResult, copy: RegressionResult) -> list[Notice
         notices.append(Notice("pooled_baseline", {"columns": listing(rebased)}))
     if gone := [column for column in before if column not in after]:
         notices.append(Notice("hidden_terms", {"columns": listing(gone)}))
+    if count := len(whole.adjustment.predictors.pairs) - len(copy.adjustment.predictors.pairs):
+        notices.append(Notice("hidden_products", {"count": count}))
     return notices
 
 

@@ -11,6 +11,15 @@ from ashwood.records.results import Observed, RegressionResult
 from ashwood.records.session import Run
 from ashwood.views.data.reading import titled
 from ashwood.views.figures import FAINT, INK, MOST_OVERLAID, Figure, FigureMaker, Layer, curves, legend_label
+from ashwood.views.regression.families import WORDS, ratios
+from ashwood.views.regression.family_figures import (
+    by_outcome,
+    calibration,
+    predictive_power,
+    risk_groups,
+    roc,
+    survival_curves,
+)
 from ashwood.views.regression.loci import loci
 from ashwood.views.regression.sheets import importance
 from ashwood.views.selection import RunSelection
@@ -84,7 +93,32 @@ def effects(selection: RunSelection) -> list[Figure]:
         if p <= MOST_EFFECTS
         else f"The {MOST_EFFECTS} leading effects, with 95% intervals"
     )
-    return [Figure(title, "Predictor", "Effect (sds per sd)", layers, reference="zero", ticks=ticks)]
+    unit = f"ln {WORDS[first.family].ratio}" if first.link else "sds"
+    return [Figure(title, "Predictor", f"Effect ({unit} per sd)", layers, reference="zero", ticks=ticks)]
+
+
+def covariates(selection: RunSelection) -> list[Figure]:
+    """As ratios, which need no common scale."""
+    run = selection.runs[0]
+    result = run.result_if(RegressionResult)
+    if not (
+        result
+        and result.link
+        and run.status != "running"
+        and (names := result.adjustment.covariates.names[:MOST_EFFECTS])
+    ):
+        return []
+    x, (middle, low, high) = (
+        np.arange(float(len(names))),
+        ratios(result.covariate_mean, result.covariate_interval)[:, : len(names)],
+    )
+    layers = [
+        Layer("line", np.array([-0.5, len(x) - 0.5]), np.ones(2), FAINT, style="dashed"),
+        Layer("intervals", x, low, selection.colour(run), high=high),
+        Layer("points", x, middle, selection.colour(run), names=names, keys=np.arange(len(x))),
+    ]
+    ratio, ticks = WORDS[result.family].ratio.capitalize(), dict(zip(x.tolist(), names, strict=True))
+    return [Figure("Covariates, with 95% intervals", "Covariate", ratio, layers, log_y=True, ticks=ticks)]
 
 
 def inclusion(selection: RunSelection) -> list[Figure]:
@@ -151,6 +185,11 @@ def _response(selection: RunSelection, role: str) -> str:
     return role if title == name else f"{role}: {title}"
 
 
+def _is_measured(result: RegressionResult) -> bool:
+    """Whether its fitted values are on the scale of the observed ones."""
+    return not result.link or result.family == "count"
+
+
 def _rows(selection: RunSelection, place: Callable[[RegressionResult, Observed], tuple[Vector, Vector]]) -> list[Layer]:
     return [
         Layer(
@@ -161,7 +200,7 @@ def _rows(selection: RunSelection, place: Callable[[RegressionResult, Observed],
             keys=_numbers(selection, run, result.observed),
         )
         for run, result, label in _results(selection)
-        if result.observed
+        if result.observed and _is_measured(result)
     ]
 
 
@@ -198,7 +237,7 @@ def residuals(selection: RunSelection) -> list[Figure]:
 def quantiles(selection: RunSelection) -> list[Figure]:
     layers = []
     for run, result, label in _results(selection):
-        if seen := result.observed:
+        if (seen := result.observed) and not result.link:
             n, ordered = len(seen.rows), np.sort((seen.observed - seen.fitted) / (seen.noise * result.residual_sd))
             tail = np.unique(np.geomspace(1, (n + 1) / 2, MOST_QUANTILES // 2).astype(int)) - 1
             ranks = np.arange(n) if n <= MOST_QUANTILES else np.r_[tail, n - 1 - tail]
@@ -209,7 +248,7 @@ def quantiles(selection: RunSelection) -> list[Figure]:
 
 def along_rows(selection: RunSelection) -> list[Figure]:
     """For data in an order that means something, such as a trend."""
-    shown = [(run, result.observed) for run, result, _ in _results(selection) if result.observed]
+    shown = [(run, result.observed) for run, result, _ in _results(selection) if result.observed and not result.link]
     if not shown:
         return []
 
@@ -291,7 +330,7 @@ def prior(selection: RunSelection) -> list[Figure]:
 
 def shrinkage(selection: RunSelection) -> list[Figure]:
     layers = _each(selection, lambda _, result: (result.raw * result.scales, result.mean * result.scales))
-    return _figure("Shrinkage", "Raw estimate (sds per sd)", "Shrunken estimate", layers, reference="diagonal")
+    return _figure("Shrinkage", "Raw estimate (standardised)", "Shrunken estimate", layers, reference="diagonal")
 
 
 def first_curve(selection: RunSelection) -> list[Figure]:
@@ -303,13 +342,35 @@ def findings(selection: RunSelection) -> list[Figure]:
     return against_truth(selection) or inclusion(selection) or paths(selection)
 
 
+def leading(selection: RunSelection) -> list[Figure]:
+    return effects(selection) or covariates(selection)
+
+
+def agreement(selection: RunSelection) -> list[Figure]:
+    return predictive_power(selection) or fitted(selection)
+
+
 OF_CURVES = (curves, first_curve)
-IN_A_REPORT = ((effects, inclusion, fitted, quantiles), (curves,))
+IN_A_REPORT = (
+    (effects, covariates, inclusion, fitted, quantiles, roc, calibration, risk_groups, survival_curves),
+    (curves,),
+)
 PAGES: dict[str, tuple[FigureMaker, ...]] = {
-    "overview": (effects, findings, first_curve, fitted),
-    "effects": (effects, inclusion),
+    "overview": (leading, findings, first_curve, agreement),
+    "effects": (effects, covariates, inclusion),
     "convergence": (curves, paths),
-    "fit": (fitted, held_out, residuals, quantiles, along_rows),
+    "fit": (
+        roc,
+        calibration,
+        risk_groups,
+        survival_curves,
+        by_outcome,
+        fitted,
+        held_out,
+        residuals,
+        quantiles,
+        along_rows,
+    ),
     "compare": (against_truth, summed_pairs, against_ridge, against_first),
     "prior": (prior, shrinkage),
 }

@@ -5,6 +5,7 @@ import numpy as np
 from ashwood.api import listing
 from ashwood.records.results import RegressionResult
 from ashwood.records.session import Status
+from ashwood.views.regression.families import WORDS
 
 ENDINGS = {
     "stalled": "The solver stalled far from the answer",
@@ -14,10 +15,17 @@ ENDINGS = {
 }
 
 
+def _of_covariates(result: RegressionResult) -> str:
+    if not (result.link and (names := result.adjustment.covariates.names)):
+        return "This copy hides every predictor"
+    clear = [name for name, (low, high) in zip(names, result.covariate_interval, strict=True) if low * high > 0]
+    return f"The 95% interval of the {WORDS[result.family].ratio} excludes 1 for {listing(clear, 5) or 'no covariate'}"
+
+
 def _findings(result: RegressionResult) -> str:
     terms = result.adjustment.predictors
-    if not (p := len(terms.columns)):
-        return "This copy hides every predictor"
+    if not (p := len(terms.subjects)):
+        return _of_covariates(result)
     if not np.isnan(result.pip).all():
         clear, test = np.flatnonzero(result.pip > 0.9), "very likely (above 90%) to matter"
     elif not np.isnan(result.lfsr).all():
@@ -30,8 +38,8 @@ def _findings(result: RegressionResult) -> str:
     clear = clear[np.argsort(-np.abs(result.mean * result.scales)[clear])]
     # A category is one predictor, however many of its levels stand out.
     likely = (name for name, pip in result.term_pip.items() if pip > 0.9)
-    names = list(dict.fromkeys([*(terms.columns[owner] for owner in terms.owners[clear]), *likely]))
-    groups = sum(all(terms.columns[terms.owners[j]] not in names for j in members) for members in result.credible_sets)
+    names = list(dict.fromkeys([*(terms.subjects[owner] for owner in terms.owners[clear]), *likely]))
+    groups = sum(all(terms.subjects[terms.owners[j]] not in names for j in members) for members in result.credible_sets)
     lie = f"{groups} {'further ' if len(names) else ''}effect{'s lie' if groups > 1 else ' lies'}"
     more = f"; {lie} among columns that the data cannot tell apart" if groups else ""
     if not len(names):
@@ -41,6 +49,9 @@ def _findings(result: RegressionResult) -> str:
 
 def _explained(result: RegressionResult) -> str:
     share, cv = result.variance_explained, result.cross_validation
+    if result.link and cv:
+        words = WORDS[result.family]
+        return f"; on held-out rows its {words.concordance} is {cv.concordance:.2f}, and its {words.loss} {cv.loss:.3g}"
     held_out = f" ({max(cv.variance_explained, 0):.0%} in cross-validation)" if cv else ""
     if not result.explains_new_rows:
         return f" and explains {share:.0%} of the variance in its own rows{held_out}"
@@ -53,4 +64,6 @@ def _explained(result: RegressionResult) -> str:
 def regression_headline(result: RegressionResult, status: Status) -> str:
     if status != "converged":
         return f"{ENDINGS[status]}, so do not trust these coefficients."
-    return f"{_findings(result)}. The fit converged{_explained(result)}."
+    event = f"For the event {result.link.levels[-1]}: " if result.link and result.family == "binary" else ""
+    findings = _findings(result)
+    return f"{event}{findings[0].lower() + findings[1:] if event else findings}. The fit converged{_explained(result)}."

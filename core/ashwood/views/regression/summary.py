@@ -1,13 +1,47 @@
 """The JSON keys of a regression."""
 
+from itertools import pairwise
 from typing import Any
 
 import numpy as np
 
 from ashwood.api import Genome
 from ashwood.records.problems import RegressionProblem
-from ashwood.records.results import RegressionResult
+from ashwood.records.results import Link, RegressionResult
 from ashwood.views.json_values import Record, plain, records
+from ashwood.views.regression.families import WORDS, ratios, round_times, surviving
+
+
+def _with_link(found: dict[str, Any], result: RegressionResult, link: Link) -> dict[str, Any]:
+    ratio, cv, new = WORDS[result.family].ratio.replace(" ", "_"), result.cross_validation, result.prediction
+    for key, means, ends in (
+        ("coefficients", result.mean, result.interval),
+        ("covariates", result.covariate_mean, result.covariate_interval),
+    ):
+        for record, numbers in zip(found[key], plain(np.c_[ends, ratios(means, ends).T]), strict=True):
+            record |= dict(zip(("low", "high", ratio, f"{ratio}_low", f"{ratio}_high"), numbers, strict=True))
+    found["residual_sd"] = None
+    if cv:
+        found["cross_validation"] |= {name: plain(getattr(cv, name)) for name in ("loss", "loss_error", "concordance")}
+    if result.family == "binary":
+        return found | {"positive": link.levels[-1]}
+    if result.family == "count":
+        return found | {"dispersion": plain(link.dispersion)}
+    found |= {"intercept": None, "intercept_sd": None}
+    if result.family == "ordinal":
+        names = [f"{low}|{high}" for low, high in pairwise(link.levels)]
+        found |= {
+            "levels": list(link.levels),
+            "thresholds": records(names, mean=link.thresholds, sd=link.threshold_sds),
+        }
+        return found | ({"predictions": plain(new.probabilities)} if new and new.probabilities is not None else {})
+    checks = [Record(name=name or None, p=plain(p)) for name, p in link.proportionality.items()]
+    found |= {"positive": link.levels[-1], "proportionality": checks}
+    found["baseline"] = Record(times=plain(link.times), survival=plain(np.exp(-link.hazards)))
+    if new:
+        times = round_times(link)
+        found["survival_curves"] = Record(times=plain(times), survival=plain(surviving(link, new.values, times)))
+    return found
 
 
 def _of_result(result: RegressionResult) -> dict[str, Any]:
@@ -40,7 +74,7 @@ def _of_result(result: RegressionResult) -> dict[str, Any]:
             "predictions": plain(result.prediction.values),
             "prediction_intervals": plain(result.prediction.intervals),
         }
-    return found
+    return _with_link(found, result, result.link) if result.link else found
 
 
 def regression_keys(

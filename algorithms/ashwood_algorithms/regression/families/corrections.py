@@ -1,0 +1,97 @@
+"""The sites hold only near the pilot's fit, and the sampler must also judge models that lie far from it.
+
+Three cases among six carriers have a score of 6.8 sds, and a likelihood that is worth 3.6. So each column that matters
+is followed along the true likelihood. It gets an extra precision that puts its effect at the true mode, and an offset
+to its prior odds that gives it the true Bayes factor.
+
+Where the outcomes are nearly separated, the sites say little of the scale of the whole fit, and hardly tell it from no
+fit at all. So the rows are stretched along the fit until they do, and the doubt in the scale is put back afterwards.
+"""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from ashwood.api import Design, Indices, Matrix, Vector
+from ashwood_algorithms.regression.families.rows import Rows, climb, fall
+
+NOTABLE = 4.0  # A squared score.
+MOST_CELLS, FEWEST = 2e7, 100
+WIDTH = 40.0  # Of a usual effect, in sampling variances.
+MOST_STRETCH = 10.0
+CERTAIN = 9.0  # In ln posterior odds.
+
+
+class Corrections(NamedTuple):
+    precisions: Vector
+    offsets: Vector
+
+
+class Stretch(NamedTuple):
+    direction: Vector  # A unit vector among the prepared rows, or zero.
+    factor: float = 1.0
+    shift: float = 0.0  # Of the response along it.
+    doubt: float = 0.0  # The relative variance of the scale that this hides.
+
+    def undone(self, values: Vector) -> Vector:
+        return values + (1 / self.factor - 1) * (self.direction @ values) * self.direction
+
+    def plain_residual(self, y: Vector, residual: Vector) -> Vector:
+        """From the stretched response and residual."""
+        return y - self.shift * self.direction - self.undone(y - residual)
+
+
+class Around(NamedTuple):
+    """The true likelihood, about the pilot's fit."""
+
+    rows: Rows
+    etas: Vector
+    roots: Vector  # Of the rows' weights.
+    weakening: float
+
+    def fall(self, change: Vector) -> float:
+        """For a change in the prepared fit."""
+        return fall(self.rows, self.etas, change / self.roots) / self.weakening
+
+
+def stretch_for(around: Around, y: Vector, fitted: Vector, basis: Matrix) -> Stretch:
+    """It keeps clear of the covariates' `basis`, and leaves the slope at the pilot's fit as it is."""
+    direction = fitted - basis @ np.linalg.lstsq(basis, fitted)[0]
+    seen, true, size = float(fitted @ fitted), 2 * around.fall(-fitted), float(np.linalg.norm(direction))
+    if not (true > seen and size > 1e-3):
+        return Stretch(np.zeros(len(y)))
+    direction, factor = direction / size, min(float(np.sqrt(1 + (true - seen) / size**2)), MOST_STRETCH)
+    shift = (factor - 1) * size + (1 / factor - 1) * float(direction @ (y - fitted))
+    return Stretch(direction, factor, shift, 1 / max(seen, 4) - 1 / max(seen + (factor**2 - 1) * size**2, 4))
+
+
+def _of_others(X: Design, around: Around, scores: Vector, variance: float) -> Corrections:
+    (n, p), strengths = X.shape, scores**2 / X.squared_norms
+    found = Corrections(np.zeros(p), np.zeros(p))
+    notable = np.argsort(-strengths)[: min(np.count_nonzero(strengths > NOTABLE), max(int(MOST_CELLS / n), FEWEST))]
+    for some in np.array_split(notable, len(notable) * n // 2**18 + 1):
+        t, norms = scores[some], X.squared_norms[some]
+        b, gains, precisions = climb(
+            around.rows, around.etas, np.ascontiguousarray(X.columns(some).T / around.roots), t, norms, variance
+        )
+        stiffened = np.maximum(t / b, norms + 1 / variance)
+        found.precisions[some] = stiffened - (norms + 1 / variance)
+        found.offsets[some] = gains - (t**2 / stiffened + np.log(precisions / stiffened)) / 2
+    return found
+
+
+def corrections(X: Design, y: Vector, fitted: Vector, around: Around, stretch: Stretch, chosen: Indices) -> Corrections:
+    """X and y are stretched. `fitted` is the pilot's, which has the `chosen` columns, and is not."""
+    fitted = fitted + (stretch.factor - 1) * (stretch.direction @ fitted) * stretch.direction
+    scores = X.transposed_times(y - fitted)
+    scores[chosen] = 0
+    found = _of_others(X, around, scores, WIDTH / float(X.squared_norms.mean()))
+    # A chosen column is worth what the fit loses without it. Once it is certain either way, it is left alone, since
+    # the columns that could take its place get no offset.
+    columns = X.columns(chosen)
+    inverse = np.linalg.pinv(columns.T @ columns, 1e-10, hermitian=True)
+    b, needed = inverse @ (fitted @ columns), np.log(X.shape[1]) + CERTAIN
+    for place, credited in enumerate(b**2 / np.diag(inverse) / 2):
+        true = around.fall(stretch.undone(columns @ inverse[place] * (-b[place] / inverse[place, place])))
+        found.offsets[chosen[place]] = min(true, needed) - credited if min(true, credited) < needed else 0
+    return found
