@@ -7,6 +7,7 @@ from typing import Any
 import numpy as np
 
 from ashwood.api import Example, ExampleData, ExampleRun, ImportSettings, Table, TableReader, Truth, hookimpl
+from ashwood_plugins.family_examples import family_examples
 from ashwood_plugins.simulators import polynomial_model
 from ashwood_resources import FOLDER
 
@@ -91,6 +92,7 @@ def examples() -> list[Example]:
             "pressure and s5 stand out. The serum measurements are correlated, so they share their probability.",
             _diabetes,
         ),
+        *family_examples(),
         Example(
             "toy",
             "Solvers: a toy problem",

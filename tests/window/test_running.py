@@ -10,11 +10,15 @@ from ashwood.records.results import EvidenceResult
 from ashwood_algorithms.regression.teaching import notebook
 from ashwood_resources import FOLDER
 from plugins.installing import solver
-from support import DIABETES, PINES, assert_same, cells
+from support import CASES, DIABETES, PINES, assert_same, cells
 
 ENDLESS = {"max_iterations": 10**9, "tolerance": 1e-300}
 EXPECTED = {
     "Diabetes: which measurements matter?": ["converged"],
+    "Yes or no: who is a case?": ["converged"],
+    "Ratings: how bad is the pain?": ["converged"],
+    "Counts: visits in a year": ["converged"],
+    "Survival: months to a relapse": ["converged"],
     "Solvers: a toy problem": ["converged"],
     "Solvers: sparse effects": ["converged"],
     "Solvers: duplicated columns": ["diverged", "diverged", "cycling", "stalled"],
@@ -61,6 +65,31 @@ def test_the_whole_road(new_window, tmp_path):
     assert_same(colleague.state.session, user.state.session)
     assert colleague.window.evidence.headline.text() == user.window.evidence.headline.text()
     assert not colleague.window.isWindowModified()
+
+
+def test_families_in_the_window(user):
+    user.drop(CASES.parent / "families.csv.gz")
+    roles = user.window.controls.roles
+    user.type(roles.lists["predictors"], "age, smoker, dose, noise")
+    user.pick(roles.choosers["response"], "case")
+    user.pick(roles.positive, "0")
+    assert not roles.suggestion.isVisible() and user.run()[0].result.link.levels == ("1", "0")
+    assert "ROC curve of held-out predictions" in user.figures("fit")
+    assert cells(user.window.regression.tables.sheets["coefficients"], "Odds ratio")[1] == pytest.approx(0.37, abs=0.1)
+
+    user.pick(roles.choosers["response"], "spread")
+    user.click(roles.suggestion)
+    user.pick(roles.choosers["exposure"], "years")
+    assert user.run()[0].result.link.dispersion == pytest.approx(0.67, abs=0.1)
+
+    user.pick(roles.choosers["response"], "days")
+    user.pick(roles.family, "Survival times")
+    assert roles.choosers["event"].isVisible() and not roles.choosers["exposure"].isVisible()
+    user.pick(roles.choosers["event"], "died")
+    user.run()
+    low, _, high = user.figures("fit")["Kaplan-Meier curves by held-out risk"].layers
+    assert np.interp(365, low.x, low.y) > np.interp(365, high.x, high.y) + 0.4
+    user.look_at_everything()
 
 
 @pytest.mark.parametrize("name", EXPECTED)

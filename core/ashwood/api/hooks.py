@@ -94,6 +94,7 @@ class ExampleRun:
     method: str
     options: dict[str, Any] = field(default_factory=dict)
     model: str = ""  # The name of one of the example's models; empty for a regression.
+    folds: int = 0
 
 
 @dataclass(frozen=True, eq=False)
@@ -106,6 +107,9 @@ class ExampleData:
     models: dict[str, str] = field(default_factory=dict)
     runs: tuple[ExampleRun, ...] = ()
     truth: Truth | None = None
+    family: Family = "auto"
+    event: str = ""  # The status beside a survival response.
+    exposure: str = ""  # Beside a count.
 
 
 @dataclass(frozen=True)

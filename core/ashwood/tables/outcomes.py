@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Collection, Sequence
+from dataclasses import replace
 from typing import NamedTuple
 
 import numpy as np
@@ -199,6 +200,19 @@ def _has_two_values(table: Table, name: str) -> bool:
     return len(_few_numbers(table, name)[0]) == 2
 
 
+def event_choices(table: Table, roles: Roles) -> list[str]:
+    """The values that the user could call the event."""
+    name = roles.event or (roles.response if family_of(table, roles) == "binary" else "")
+    return _distinct(table, name)[0] if name and 0 < len(_few_numbers(table, name)[0]) <= MOST_RATINGS else []
+
+
+def with_family(roles: Roles, family: Family) -> Roles:
+    """Without the roles that belong to other families."""
+    event, exposure = roles.event if family == "survival" else "", roles.exposure if family == "count" else ""
+    positive = roles.positive if family == asked_family(roles) else ""
+    return replace(roles, family=family, event=event, exposure=exposure, positive=positive)
+
+
 def looks_like_counts(table: Table, name: str) -> bool:
     """Whole numbers that start near zero and trail off to the right."""
     if name in table.levels or name in table.dates or name in table.faults or _has_two_values(table, name):
@@ -212,7 +226,9 @@ def looks_like_counts(table: Table, name: str) -> bool:
 
 
 def asked_family(roles: Roles) -> Family:
-    return "survival" if roles.event else "count" if roles.exposure else "binary" if roles.positive else roles.family
+    if roles.event or roles.family == "survival":
+        return "survival"
+    return "count" if roles.exposure else "binary" if roles.positive else roles.family
 
 
 def family_of(table: Table, roles: Roles) -> Family:

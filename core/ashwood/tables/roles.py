@@ -149,6 +149,8 @@ def with_role(table: Table, roles: Roles, names: Sequence[str], role: str) -> Ro
         return replace(roles, predictors=tuple(name for name in table.names if name in wanted))
     kept = getattr(roles, role) if role in ("covariates", "ignored") else ()
     change: dict[str, Any] = {role: "".join(names) if role in SINGLE_ROLES else (*kept, *names)}
+    if role == ("event" if roles.event else "response"):
+        change["positive"] = ""  # It was a value of the other column.
     return replace(roles, **change)
 
 

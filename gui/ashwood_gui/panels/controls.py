@@ -3,12 +3,17 @@
 from collections.abc import Callable, Sequence
 from dataclasses import replace
 
+import numpy as np
 from PySide6.QtWidgets import QWidget
 
 from ashwood.api import InputError
 from ashwood.records.problems import Question, RegressionProblem
 from ashwood.records.requests import Request
+from ashwood.records.results import LINKED
+from ashwood.records.session import DataSet
 from ashwood.system.log import log_failure
+from ashwood.tables.outcomes import family_of
+from ashwood.tables.roles import chosen_columns
 from ashwood_gui.pages.page import Page
 from ashwood_gui.panels.methods import MethodPanel
 from ashwood_gui.panels.roles import RolesPanel
@@ -19,6 +24,20 @@ from ashwood_gui.widgets.layouts import holder, row, scrolling, stack
 from ashwood_gui.widgets.text import button, notice, say
 
 type Launch = Callable[[AppState, Sequence[Request]], None]
+
+
+FOLDS_FOR_PLOTS, FEWEST_ROWS, MOST_CELLS = 5, 50, 200_000
+
+
+def _needs_folds(data: DataSet) -> bool:
+    """ROC curves and risk groups come from held-out predictions, which are quick for a small table."""
+    table, roles = data.table, data.roles
+    if not (table and roles.response and FEWEST_ROWS <= table.rows <= MOST_CELLS / len(table.names)):
+        return False
+    groups = chosen_columns(table, roles).groups
+    return family_of(table, roles) in LINKED and all(
+        len(np.unique(table.stored(name))) > FOLDS_FOR_PLOTS for name in groups
+    )
 
 
 class Controls(Page):
@@ -62,6 +81,7 @@ class RegressionControls(Controls):
         super().refresh()
         self.roles.refresh()
         if data := self.state.data:
+            self.methods.suggest_folds(FOLDS_FOR_PLOTS if _needs_folds(data) else 0)
             self.methods.use(RegressionProblem(data.id, data.roles))
 
     def commit(self) -> None:

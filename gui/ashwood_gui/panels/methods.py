@@ -40,6 +40,7 @@ class MethodPanel(QWidget):
         self.list.itemSelectionChanged.connect(self._show_form)
         self.shared = OptionsForm([FOLDS, SEED] if question == "regression" else [SEED])
         self.shared.edited.connect(self._grey_out)
+        self._suggested_folds: int | None = 0  # None once the user has typed others.
         title = label("Method", "heading")
         title.setToolTip(tooltip("Ctrl-click selects several, to run them side by side."))
         self._layout = stack(title, self.list, self.summary, self.form, self.shared)
@@ -88,6 +89,13 @@ class MethodPanel(QWidget):
             self.choose(own[0].method)
         self._grey_out()
         self._show_form()
+
+    def suggest_folds(self, count: int) -> None:
+        if self.shared.typed()["folds"] != str(self._suggested_folds):
+            self._suggested_folds = None
+        else:
+            self._suggested_folds = count
+            self.shared.set_values({"folds": count})
 
     def _suggested(self) -> list[Request]:
         example = self._state.examples.get(self._table)

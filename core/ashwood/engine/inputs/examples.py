@@ -1,6 +1,7 @@
 """An example or a simulation as a session, with the runs that it suggests."""
 
 from collections.abc import Callable
+from dataclasses import replace
 from typing import Any, NamedTuple
 
 from ashwood.api import ExampleData
@@ -24,6 +25,7 @@ def open_example(item: PluginItem, options: dict[str, Any], report: Callable[[fl
     options = with_defaults(item.options, options, item.id)
     made: ExampleData = isolation.fetch(item, None, options, report)
     roles, tables = Roles(made.response, intercept=not made.raw, standardize=not made.raw), {}
+    roles = replace(roles, family=made.family, event=made.event, exposure=made.exposure)
     key = new_id() if made.table else ""
     if made.table:
         check_table(made.table)
@@ -34,8 +36,11 @@ def open_example(item: PluginItem, options: dict[str, Any], report: Callable[[fl
     models = {name: ModelText(new_id(), name, text, key) for name, text in made.models.items()}
     truths = {model.id: made.truth for model in models.values() if made.truth and not made.table}
     problems: dict[str, Problem] = {name: ModelProblem(model) for name, model in models.items()}
-    problems[""] = RegressionProblem(key, roles)
-    requests = [Request(problems[run.model], run.method, run.options) for run in made.runs if run.model in problems]
+    requests = [
+        Request(problems.get(run.model) or RegressionProblem(key, roles, run.folds), run.method, run.options)
+        for run in made.runs
+        if run.model in problems or not run.model
+    ]
     return OpenedExample(
         item.summary,
         Session(Tables(tables.values()), {item.id: item for item in models.values()}, truths=truths),
