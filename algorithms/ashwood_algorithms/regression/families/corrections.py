@@ -17,6 +17,7 @@ from ashwood_algorithms.regression.families.rows import Rows, climb, fall
 
 NOTABLE = 4.0  # A squared score.
 MOST_CELLS, FEWEST = 2e7, 100
+NEGLIGIBLE = 0.1
 WIDTH = 40.0  # Of a usual effect, in sampling variances.
 MOST_STRETCH = 10.0
 CERTAIN = 9.0  # In ln posterior odds.
@@ -68,8 +69,16 @@ def stretch_for(around: Around, y: Vector, fitted: Vector, basis: Matrix) -> Str
 def _of_others(X: Design, around: Around, scores: Vector, variance: float) -> Corrections:
     (n, p), strengths = X.shape, scores**2 / X.squared_norms
     found = Corrections(np.zeros(p), np.zeros(p))
-    notable = np.argsort(-strengths)[: min(np.count_nonzero(strengths > NOTABLE), max(int(MOST_CELLS / n), FEWEST))]
-    for some in np.array_split(notable, len(notable) * n // 2**18 + 1):
+    notable = np.argsort(-strengths)[
+        : min(np.count_nonzero(strengths > max(NOTABLE, 2 * np.log(p) - 11)), max(int(MOST_CELLS / n), FEWEST))
+    ]
+    for part in np.array_split(notable, len(notable) * n // 2**18 + 1):
+        # The cubic and quartic terms of the likelihood show where it can differ from the sites.
+        columns = X.columns(part).T
+        steps = columns * (scores[part] / X.squared_norms[part])[:, None] / around.roots
+        cubes = columns * columns * steps
+        departures = (np.abs(cubes.sum(axis=1)) + np.vecdot(cubes, steps)) / X.squared_norms[part]
+        some = part[departures * strengths[part] > NEGLIGIBLE]
         t, norms = scores[some], X.squared_norms[some]
         b, gains, precisions = climb(
             around.rows, around.etas, np.ascontiguousarray(X.columns(some).T / around.roots), t, norms, variance

@@ -40,7 +40,6 @@ class Chain:
     widths: Indices
     tau: int
     _columns: Indices = field(default_factory=lambda: np.zeros(0, np.int64))
-    _taus: Indices = field(default_factory=lambda: np.zeros(0, np.int64))
     _rotated: Matrix = field(default_factory=lambda: np.zeros((0, 0)))  # The pool's columns and then y, one to a row.
     _grams: dict[int, Matrix] = field(default_factory=dict)
 
@@ -56,44 +55,56 @@ class Chain:
         rotated[-1] = self.model.data.y
         return rotated
 
-    def _draw_pool(self, invited: Invitations) -> moves.Pool:
+    def _draw_pool(self, invited: Invitations) -> tuple[Indices, Indices, moves.Pool]:
+        """Its columns, its values of tau, and their posterior."""
         model, chosen = self.model, self.rng.random(len(invited.columns)) < invited.columns
         chosen[self.active] = True
-        if not np.array_equal(columns := np.flatnonzero(chosen), self._columns):
-            self._grams = {}
-            self._rotated, self._columns = self.with_response(columns), columns
-        chosen = self.rng.random(len(invited.taus)) < invited.taus
+        columns, chosen = np.flatnonzero(chosen), self.rng.random(len(invited.taus)) < invited.taus
         chosen[self.tau] = True
-        self._taus = taus = np.flatnonzero(chosen)
+        taus = np.flatnonzero(chosen)
+        is_fixed = invited.columns[invited.columns > 0].min() == 1  # The next pool has the same columns.
+        if len(taus) == 1 and not is_fixed and model.data.spectrum.wide:  # Without a dense part, it needs no rotation.
+            rows = np.vstack([model.X.columns(model.order[columns]).T, model.inside])
+            self._grams = {}
+        else:
+            if not np.array_equal(columns, self._columns):
+                self._grams = {}
+                self._rotated, self._columns = self.with_response(columns), columns
+            rows = self._rotated
         grams = np.empty((len(taus), len(columns) + 1, len(columns) + 1))
         for gram, tau in zip(grams, taus.tolist(), strict=True):
             if tau in self._grams:
                 gram[:] = self._grams[tau]
             else:
-                whitened = self._rotated * np.sqrt(model.weights[tau]) if tau else self._rotated
+                whitened = rows * np.sqrt(model.weights[tau]) if tau else rows
                 np.matmul(whitened, whitened.T, out=gram)
                 gram[np.diag_indices(len(gram))] += np.r_[model.stiffness[columns], model.outside]
-        if invited.columns[invited.columns > 0].min() == 1:  # The next pool has the same columns.
+        if is_fixed:
             self._grams = dict(zip(taus.tolist(), grams, strict=True))
-        return moves.Pool(
-            grams,
-            model.taus[taus],
-            model.tau_terms[taus] - np.log(invited.taus[taus]),
-            model.widths[taus],
-            model.offsets[columns] - np.log(invited.columns[columns]),
-            model.stiffness[columns],
-            np.searchsorted(columns, invited.pairs),
-            model.count_prior,
-            model.width_counts,
-            model.dof,
-            model.sigma2,
+        return (
+            columns,
+            taus,
+            moves.Pool(
+                grams,
+                model.taus[taus],
+                model.tau_terms[taus] - np.log(invited.taus[taus]),
+                model.widths[taus],
+                model.offsets[columns] - np.log(invited.columns[columns]),
+                model.stiffness[columns],
+                np.searchsorted(columns, invited.pairs),
+                model.count_prior,
+                model.width_counts,
+                model.dof,
+                model.sigma2,
+            ),
         )
 
     def advance(self, invited: Invitations, sweeps: int) -> Round:
-        model, pool = self.model, self._draw_pool(invited)
-        columns, taus = self._columns, self._taus
+        model, (columns, taus, pool) = self.model, self._draw_pool(invited)
         places, level = np.searchsorted(columns, self.active), int(np.searchsorted(taus, self.tau))
         swept = moves.sweep(pool, places, self.widths, level, sweeps, self.rng)
         self.active, self.widths, self.tau = columns[swept.columns], swept.widths, int(taus[swept.taus[-1]])
+        if len(taus) == 1:
+            return Round(columns, taus, swept, np.zeros(len(model.data.y)))
         residuals = np.c_[-swept.means, np.bincount(swept.taus, minlength=len(taus))] @ self._rotated
         return Round(columns, taus, swept, model.taus[taus] @ (model.weights[taus] * residuals))

@@ -22,6 +22,7 @@ class Model(NamedTuple):
     X: Design
     order: Indices
     data: Rotated
+    inside: Vector  # Of a wide X: the part of y that the columns can explain, not rotated.
     dof: int
     sigma2: float  # If it is known, and otherwise 0.
     outside: float  # The sum of squares that no state explains.
@@ -117,6 +118,7 @@ def model_of(problem: Problem, dense: bool) -> Model:
         X,
         order,
         data,
+        data.spectrum.vectors @ data.y if dense and data.spectrum.wide else problem.y,
         dof,
         problem.sigma2 or 0.0,
         data.outside + least,

@@ -21,6 +21,7 @@ from ashwood_algorithms.regression.rows import gaps
 from ashwood_algorithms.regression.rows.pilot import dense_features, likely_fit
 
 MOST_PASSES = 5
+SLIGHT = 0.45  # A change in the linear predictor.
 ROUGH, FINE = 0.15, 0.01  # In sds of a row's linear predictor.
 
 
@@ -63,6 +64,11 @@ def _weakening(groups: list[Groups], response: Vector) -> float:
     return float(sizes @ sizes / sizes.sum())
 
 
+def _is_slight(change: Vector, roots: Vector) -> bool:
+    """Whether the rows that a prepared change concerns would keep about the same weights."""
+    return bool(change**2 @ (change / roots) ** 2 <= SLIGHT**2 * (change @ change))
+
+
 def linearise(
     source: Source,
     plain: Predictors,
@@ -99,7 +105,8 @@ def linearise(
         if not len(plain.built.kept):
             return found
         start, passes = likely_fit(found.data, len(chosen)), passes + 1
-        if passes == MOST_PASSES or not len(new := np.setdiff1d(np.flatnonzero(start.b), chosen)):
+        new = np.setdiff1d(np.flatnonzero(start.b), chosen)
+        if passes == MOST_PASSES or _is_slight(found.data.X.columns(new) @ start.b[new], found.x.rows.roots):
             break
         chosen = np.r_[chosen, new]
         del found  # Its design is as large as the table.
