@@ -57,6 +57,9 @@ SENTENCES = {
     "binary": "{column} is binary. The event is {event}, in {count:,} of {rows:,} rows. Effects are ln odds ratios.",
     "ordinal": "{column} holds ratings: {levels}. Effects are ln odds ratios for a higher one.",
     "count": ("{column} holds counts, with the variance mean + {dispersion:.2g} mean^2. Effects are ln rate ratios."),
+    "poisson": "{column} holds counts, which vary as Poisson's do. Effects are ln rate ratios.",
+    "wider_counts": "The counts vary even more than that allows, so the intervals are {factor:.2g} times as wide.",
+    "far_counts": "Much of that comes from {count:,} count{s} far from the others, which may be mistyped: {rows}.",
     "survival": (
         "{column} holds times. The event is {status} = {event}, in {count:,} of {rows:,} rows, and the others are "
         "censored. Effects are ln hazard ratios."
@@ -131,6 +134,7 @@ SENTENCES = {
     "pooled_baseline": "The others in {columns} are measured against it. The copy does not say which matter.",
     "hidden_terms": "The fit also had {columns}, which this copy hides. Predictions hold them at their average.",
     "hidden_products": "The fit also had {count:,} product{s} that this copy hides. Predictions take their average.",
+    "far_counts_in_copy": "Much of that comes from {count:,} count{s} far from the others.",
     "ordinal_in_copy": "{column} holds ratings. Effects are ln odds ratios for a higher one.",
     "not_proportional_in_copy": "Some hazard ratios change with time, so those shown are averages over the follow-up.",
     "hidden_parameters": "This copy hides the parameters that could describe single rows or small groups.",

@@ -44,7 +44,7 @@ def _study(respond: Response, _: TableReader) -> ExampleData:
         "smoker": rng.random(ROWS) < 0.35,
         "dose": rng.integers(0, 60, ROWS),
     }
-    eta = sum(effect * (predictors[name] - predictors[name].mean()) for name, effect in EFFECTS.items())
+    eta = np.sum([effect * (predictors[name] - predictors[name].mean()) for name, effect in EFFECTS.items()], axis=0)
     markers = {f"marker{number}": rng.standard_normal(ROWS).round(2) for number in range(1, 21)}
     columns, data = respond(eta, rng)
     table, truth = Table.from_columns(columns | predictors | markers), Truth(EFFECTS | dict.fromkeys(markers, 0.0))

@@ -121,6 +121,45 @@ def test_separation_is_finite_and_clear(role):
     assert result.predict(table)[:15].min() > 0.9
 
 
+@pytest.mark.parametrize("seed", range(4))
+def test_a_strong_effect_on_counts_is_not_taken_for_dispersion(seed):
+    rng = np.random.default_rng(seed)
+    X = rng.standard_normal((150, 200))
+    result = ashwood.fit(X, rng.poisson(np.exp(3 + 2 * (X[:, 0] - X[:, 1]))), family="count", missing_code="none")
+    assert values(result)[:2] == pytest.approx([2, -2], abs=0.05)
+
+
+@pytest.mark.parametrize("role", ["predictors", "covariates"])
+def test_a_few_huge_values_do_not_hide_an_effect(role):
+    rng = np.random.default_rng(11)
+    X = np.c_[rng.lognormal(0, 3, 500), rng.standard_normal((500, 3))]
+    result = ashwood.fit(
+        frame(X, 0.5 * X[:, 0] + rng.logistic(size=500) > 1), "y", covariates=["x1"] * (role == "covariates")
+    )
+    item = (result.covariates or result.coefficients)[0]
+    assert item.low < 0.5 < item.high < 0.8
+
+
+def test_five_against_five_prove_nothing_among_many_columns():
+    rng = np.random.default_rng(0)
+    results = [ashwood.fit(rng.integers(0, 2, size), np.arange(size[0]) % 2) for size in [(6, 20), (10, 100)] * 15]
+    assert sum((values(result, "pip") > 0.9).any() for result in results) <= 1
+
+
+def test_two_levels_show_their_whole_ratio():
+    table = pd.read_csv(TABLE)[["case", *COVARIATES]]
+    words = ashwood.fit(table.assign(smoker=table.smoker.map({0: "clean", 1: "smoky"})), "case").coefficients
+    assert (words[1].mean, words[2].mean) == pytest.approx(
+        (0, ashwood.fit(table, "case").coefficients[1].mean), abs=0.02
+    )
+
+
+def test_matched_pairs_are_refused():
+    table = frame(np.random.default_rng(0).random((80, 2)), np.arange(80) % 2).assign(pair=np.arange(80) // 2)
+    with pytest.raises(ashwood.InputError, match="matched"):
+        ashwood.fit(table, "y", groups="pair")
+
+
 def test_many_strong_effects_survive_near_separation():
     rng = np.random.default_rng(0)
     X, b = rng.standard_normal((3000, 40)), 2 * rng.standard_normal(40)
@@ -154,10 +193,13 @@ def test_ratings_in_words_take_their_order():
     expected = values(ashwood.fit(table, "rating", family="ordinal"))
     for words in (
         ["Strongly disagree", "Disagree", "Neutral", "Agree", "Strongly agree"],
+        ["<10", "10-20", "20-50", "50-100", ">100"],
         ["2 mm", "5 mm", "10 mm", "20 mm", "100 mm"],
     ):
         result = ashwood.fit(table.assign(rating=np.array(words)[table.rating - 1]), "rating", family="ordinal")
         assert result.levels == words and values(result) == pytest.approx(expected)
+    declared = pd.Categorical.from_codes(table.rating - 1, ["ash", "birch", "cedar", "elm", "fir"], ordered=True)
+    assert values(ashwood.fit(table[COVARIATES], pd.Series(declared), family="ordinal")) == pytest.approx(expected)
     coloured = table.assign(rating=np.array(["red", "green", "blue", "pink", "grey"])[table.rating - 1])
     result = ashwood.fit(ashwood.read_table(coloured, order="rating: red, green, blue, pink, grey"), "rating")
     assert values(result) == pytest.approx(expected) and result.predict(table).sum(axis=1) == pytest.approx(1)
@@ -168,6 +210,8 @@ def test_ratings_in_words_take_their_order():
     [
         (lambda y: np.where(y.index < 5, 0, y + 1), {}, "often means missing"),
         (lambda y: np.array(["red", "green", "blue"])[y.index % 3], {}, "no known order"),
+        (lambda y: np.array(["L", "M", "H"])[y.index % 3], {"family": "ordinal"}, "no known order"),
+        (lambda y: np.array(["2 days", "1 week", "3 years"])[y.index % 3], {"family": "ordinal"}, "no known order"),
         (lambda y: y.index % 3, {"family": "binary"}, "has two values"),
         (lambda y: y, {"positive": "2"}, "no value 2"),
         (lambda y: y - 0.5, {"family": "count"}, "not a count"),
@@ -217,7 +261,11 @@ def test_folds_sessions_and_copies(response, solver, tmp_path, cli):
     table, (path, copy) = pd.read_csv(TABLE)[:400], (tmp_path / "s.h5", tmp_path / "copy.h5")
     roles = ROLES[response] | {"predictors": ["age", "dose", "noise"], "covariates": "smoker"}
     result = ashwood.fit(table, response, solver, cv=4, predict=table[:5], save=path, **roles)
-    assert result.status == "converged" and result.cross_validation.concordance > 0.6
+    assert (
+        result.status == "converged"
+        and result.cross_validation.loss < {"case": 0.6, "rating": 1.45, "spread": 2.2, "days": 3.6}[response]
+    )
+    assert response == "spread" or result.cross_validation.concordance > 0.6
     assert (values(result, "pip") > 0.9).tolist() == [True, True, False]
     assert_same(ashwood.open_session(path).runs[0].run.result, result.run.result)
     ashwood.share(path, copy)

@@ -42,6 +42,16 @@ def test_concrete_gains_and_an_additive_truth_loses_little():
     assert with_them < 1.03 * without
 
 
+def test_a_product_does_not_give_away_the_one_row_without_a_gap(tmp_path):
+    X, y, _ = sparse_problem(300, 2, 2)
+    table = frame(X, y).assign(male=np.arange(300) % 2)
+    table.loc[2::2, "x1"] = np.nan
+    ashwood.fit(table, "y", interactions=True, missing="mean", save=tmp_path / "s.h5")
+    ashwood.share(tmp_path / "s.h5", tmp_path / "copy.h5")
+    names = ashwood.open_session(tmp_path / "copy.h5").runs[0].run.result.names
+    assert "x2:male" in names and "x1:male" not in names
+
+
 def test_categories_gaps_and_copies(tmp_path):
     X, y, _ = sparse_problem(300, 2, 2)
     arm, odd = np.array(["drug", "placebo"])[np.arange(300) % 2], np.arange(300) < 40

@@ -91,6 +91,7 @@ class Table:
     truth_words: dict[str, tuple[str, str]] = field(default_factory=dict)  # What a column's 0 and 1 were written as.
     doubted_codes: dict[str, tuple[float, ...]] = field(default_factory=dict)  # Their labels suggest missing.
     settled: tuple[str, ...] = ()  # Columns in which a number such as -999 is known to be a number.
+    ordered: tuple[str, ...] = ()  # Text whose levels the file itself puts in order.
     remarks: tuple[str, ...] = ()  # On how it was read. They are shown with the table, and not with results.
     source_rows: Indices | None = None  # If rows were left out: the place of each of the others in the file.
     source_length: int = 0  # And how many there were.

@@ -107,4 +107,5 @@ def build_table(
     table = Table(tuple(names), blocks, order, notes=tuple(notes), settings=settings, source_rows=known.source_rows)
     table = with_facts(table, {names[index]: columns[index] for index in sorted(columns)})
     unnamed_first = not str(raw_names[0]).strip() and any(str(name).strip() for name in raw_names)
+    table = replace(table, ordered=tuple(names[index] for index, kind in (declared or {}).items() if kind == "ordered"))
     return replace(table, labels=_row_labels(table, unnamed_first), faults=table.faults | infinite_faults(table))

@@ -11,7 +11,7 @@ from ashwood.api import Indices, Table
 from ashwood.tables.columns import Column
 
 BY_COLUMN = ("levels", "faults", "dates", "truth_words", "units", "descriptions", "doubted_codes")
-LISTS_OF_COLUMNS = ("labels", "undecided_dates", "settled")
+LISTS_OF_COLUMNS = ("labels", "undecided_dates", "settled", "ordered")
 
 
 def with_facts(table: Table, columns: Mapping[str, Column]) -> Table:

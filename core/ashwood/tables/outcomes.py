@@ -16,6 +16,7 @@ from ashwood.tables.names import loose, row_numbers
 from ashwood.tables.values import numeric, refuse_doubts
 
 EVENT_WORDS = ("1", "true", "yes", "case", "cases")
+GRADES = ("a b c d e f g h ", "0 i ii iii iv v ")
 MOST_RATINGS = 30
 FEW = 0.15  # Of the rows, for a third value beside two codes.
 _POLES = (
@@ -81,7 +82,7 @@ def _number_in(label: str) -> float:
 
 def _place_of(wanted: str, labels: Sequence[str], table: Table, name: str) -> int:
     spellings = [{loose(label), *([f"{label}.0"] if label.isdigit() else [])} for label in labels]
-    for value, word in enumerate(table.truth_words.get(name, ())):
+    for value, word in enumerate(table.truth_words.get(name, ("0", "1"))):
         for own in (own for own in spellings if loose(word) in own):
             own |= ({"0", "false", "no"}, {"1", "true", "yes"})[value]
     if wanted not in labels and not any(loose(wanted) in own for own in spellings):
@@ -106,7 +107,7 @@ def _binary(table: Table, roles: Roles) -> Outcomes:
     if len(labels) != 2:
         _query_stray_code(table, name)
         raise InputError(f"A binary response has two values, and {name} has {len(labels):,}: {listing(labels)}.")
-    named = [place for place, label in enumerate(labels) if loose(label) in EVENT_WORDS]
+    named = [place for place, label in enumerate(labels) if re.split(r"\s*[-–=:(]", loose(label))[0] in EVENT_WORDS]
     if roles.positive:
         event = _place_of(roles.positive, labels, table, name)
     elif name not in table.levels:
@@ -127,12 +128,20 @@ def _order_of(table: Table, name: str, labels: list[str], is_asked: bool) -> lis
         return sorted(range(len(words)), key=lambda place: scale.index(words[place]))
     if not is_asked:
         return None
-    if labels != sorted(labels) or all(re.fullmatch(r"(.*\s)?(\w|i+v?)", word) for word in words):
-        # The file's own order, or that of grades such as A to E.
-        numbers = [_number_in(label) for label in labels]
-        return np.argsort(numbers).tolist() if all(map(str.isdigit, labels)) else list(range(len(labels)))
-    numbers = [_number_in(label) for label in labels]
-    return np.argsort(numbers).tolist() if len(set(numbers)) == len(numbers) and not np.isnan(numbers).any() else None
+    return list(range(len(labels))) if name in table.ordered or labels != sorted(labels) else _counted_order(words)
+
+
+def _counted_order(words: list[str]) -> list[int] | None:
+    """Of sorted labels that are numbered, are ranges of numbers, or are grades such as A to E and I to IV."""
+    grades = "".join(f"{word.split()[-1]} " for word in words)
+    if len({word.rpartition(" ")[0] for word in words}) == 1 and any(grades in scale for scale in GRADES):
+        return list(range(len(words)))
+    numbers = [(_number_in(word), "<" not in word, ">" in word or "+" in word) for word in words]
+    rests = {re.sub(r"[-–\d.<>=≤≥+\s]|\bto\b|s\b", "", word) for word in words}
+    is_coded = all(re.match(r"-?\d+\s*[-–=:.)]\s*\D", word) for word in words)  # As in "1 - poor".
+    if len(set(numbers)) < len(words) or np.isnan(numbers).any() or not (is_coded or len(rests) == 1):
+        return None
+    return sorted(range(len(words)), key=numbers.__getitem__)
 
 
 def _ratings(table: Table, name: str, is_asked: bool) -> Outcomes:
@@ -144,7 +153,7 @@ def _ratings(table: Table, name: str, is_asked: bool) -> Outcomes:
         raise InputError(
             f"The response {name} holds text with {len(labels):,} categories ({listing(labels, 4)}) in no known order. "
             f"If they are ratings, give their order (--order '{name}: LOWEST, ..., HIGHEST'). Unordered categories "
-            "cannot be a response: merge them into two (--recode)."
+            "cannot be a response: merge them into two (--recode), or name those that mean missing (--missing-code)."
         )
     ranks = np.r_[np.argsort(order) + 1.0, np.nan][np.nan_to_num(places, nan=-1).astype(np.int64)]
     return Outcomes("ordinal", ranks, tuple(labels[place] for place in order))
@@ -186,6 +195,10 @@ def _survival(table: Table, roles: Roles) -> Outcomes:
     if roles.positive:
         event = _place_of(roles.positive, labels, table, name)
         events, label = np.where(np.isnan(places), np.nan, places == event), labels[event]
+    elif re.search("(?i)cens|cnsr|alive", name):
+        raise InputError(
+            f"By its name, {name} may be 1 where there was no event. Say which value is the event (--positive)."
+        )
     elif name not in table.levels and np.isin(events := table.numbers(name), (0, 1))[~np.isnan(places)].all():
         label = table.truth_words.get(name, ("0", "1"))[1]
     else:
@@ -249,7 +262,9 @@ def outcomes_of(table: Table, roles: Roles, known: Collection[str]) -> Outcomes:
     refuse_doubts(table, [name for name in (roles.response, roles.event, roles.exposure) if name])
     name, family = roles.response, family_of(table, roles)
     if family == "ordinal" and len(_distinct(table, name)[0]) < 2:
-        raise InputError(f"The response {name} is constant, so there is nothing to fit.")
+        raise InputError(
+            f"The response {name} {'holds text that ' * (name in table.levels)}is constant, so there is nothing to fit."
+        )
     if family in LINKED and family not in known:
         if name in table.levels:
             raise InputError(f"The response {name} holds text, and this solver knows only normal noise. Use auto.")

@@ -20,6 +20,7 @@ MOST_CELLS, FEWEST = 2e7, 100
 NEGLIGIBLE = 0.1
 WIDTH = 40.0  # Of a usual effect, in sampling variances.
 MOST_STRETCH = 10.0
+CHANCE_EXCESS = 1.2
 CERTAIN = 9.0  # In ln posterior odds.
 
 
@@ -89,18 +90,34 @@ def _of_others(X: Design, around: Around, scores: Vector, variance: float) -> Co
     return found
 
 
-def corrections(X: Design, y: Vector, fitted: Vector, around: Around, stretch: Stretch, chosen: Indices) -> Corrections:
-    """X and y are stretched. `fitted` is the pilot's, which has the `chosen` columns, and is not."""
+def _excess(columns: Matrix, residuals: Matrix) -> Vector:
+    """For each row of both: how many times larger the variance of the score seems, beyond what chance would give."""
+    return np.asarray(np.maximum(np.vecdot(columns**2, residuals**2) / np.vecdot(columns, columns) / CHANCE_EXCESS, 1))
+
+
+def corrections(
+    X: Design, y: Vector, fitted: Vector, around: Around, stretch: Stretch, chosen: Indices, is_uneven: bool
+) -> Corrections:
+    """X and y are stretched. `fitted` is the pilot's, which has the `chosen` columns, and is not.
+
+    If the noise `is_uneven`, it may be larger in the rows that a column rests on.
+    """
     fitted = fitted + (stretch.factor - 1) * (stretch.direction @ fitted) * stretch.direction
     scores = X.transposed_times(y - fitted)
     scores[chosen] = 0
     found = _of_others(X, around, scores, WIDTH / float(X.squared_norms.mean()))
+    notable = np.flatnonzero((scores**2 > 9 * X.squared_norms) & is_uneven)
+    for part in np.array_split(notable, len(notable) // 64 + 1):
+        own, effects = X.columns(part).T, scores[part] / X.squared_norms[part]
+        found.offsets[part] -= effects * scores[part] / 2 * (1 - 1 / _excess(own, y - fitted - own * effects[:, None]))
     # A chosen column is worth what the fit loses without it. Once it is certain either way, it is left alone, since
     # the columns that could take its place get no offset.
     columns = X.columns(chosen)
     inverse = np.linalg.pinv(columns.T @ columns, 1e-10, hermitian=True)
-    b, needed = inverse @ (fitted @ columns), np.log(X.shape[1]) + CERTAIN
+    b, needed = inverse @ (y @ columns), np.log(X.shape[1]) + CERTAIN
     for place, credited in enumerate(b**2 / np.diag(inverse) / 2):
-        true = around.fall(stretch.undone(columns @ inverse[place] * (-b[place] / inverse[place, place])))
+        alone = columns @ inverse[place] / inverse[place, place]
+        true = around.fall(stretch.undone(alone * -float(inverse[place] @ (fitted @ columns))))
+        true /= _excess(alone[None], (y - fitted)[None])[0] if is_uneven else 1
         found.offsets[chosen[place]] = min(true, needed) - credited if min(true, credited) < needed else 0
     return found

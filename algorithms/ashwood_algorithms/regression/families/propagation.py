@@ -32,11 +32,21 @@ class Setting(NamedTuple):
     dense_variance: float = 0.0
 
 
+def typical_departures(values: Matrix) -> tuple[Vector, Vector]:
+    """Each column's median, and the median distance from it of the values that differ."""
+    middles = np.median(values, axis=0)
+    distances = np.abs(values - middles).T
+    return middles, np.array([np.median(own[own > 1e-12 * own.max()]) if own.any() else 1.0 for own in distances])
+
+
 def in_prior_units(values: Matrix, intercept: bool) -> tuple[Matrix, Vector]:
-    """Without gaps, and with their scales. A rare indicator gets no larger effect than a common one."""
+    """Without gaps, and with their scales. A rare indicator gets no larger effect than a common one, and a skewed
+    column no smaller one than its bulk would.
+    """
     means = np.nanmean(values, axis=0)
     values = np.where(np.isnan(values), means, values) - intercept * means
     scales = np.square(values).sum(axis=0) / np.abs(values).sum(axis=0)
+    scales = np.minimum(scales, 1.85 * typical_departures(values)[1]) if intercept else scales
     return values / scales, scales
 
 

@@ -92,7 +92,7 @@ def _tilt(rows: Rows, cavity: Cavity, few: Matrix, many: Matrix, out: Tilted) ->
             out.pulls[k, i] /= total
             out.bends[k, i] /= total
         first /= total
-        out.weights[i] = max(precision / (second / total - first**2) - 1 / variance, LEAST_WEIGHT)
+        out.weights[i] = max(precision / (second / total - first**2) - 1 / variance, LEAST_WEIGHT / (1 + variance))
         out.targets[i] = mean + (away + sd * first) * (1 + 1 / (out.weights[i] * variance))
 
 
@@ -122,7 +122,9 @@ def climb(rows: Rows, etas: Vector, directions: Matrix, scores: Vector, norms: V
     found = np.empty((3, len(scores)))
     for j in range(len(scores)):
         value, slope, bend = start = _along(rows, etas, directions[j], 0.0)
-        factor, b, low, high, precision, step = norms[j] / max(bend, 1e-300), 0.0, -np.inf, np.inf, 0.0, 0.0
+        # With less, the gain of a column that separates the outcomes would have no bound.
+        factor = max(norms[j] / max(bend, 1e-300), min(abs(scores[j]) / max(abs(slope), 1e-300), 1.0))
+        b, low, high, precision, step = 0.0, -np.inf, np.inf, 0.0, 0.0
         for _ in range(60):
             precision = factor * bend + 1 / variance
             step = (scores[j] + factor * (slope - start[1]) - b / variance) / precision

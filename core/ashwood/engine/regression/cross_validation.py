@@ -107,7 +107,7 @@ def _with_loss(
         losses=by_fold,
         loss=float(own.mean()),
         loss_error=float(by_fold.std(ddof=1) / np.sqrt(len(by_fold))),
-        concordance=held_out_concordance(seen),
+        concordance=np.nan if family == "count" else held_out_concordance(seen),
     )
 
 

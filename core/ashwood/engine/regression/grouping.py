@@ -13,6 +13,7 @@ from ashwood.tables.roles import MOST_LEVELS
 from ashwood_algorithms.regression.designs import Columns
 from ashwood_algorithms.regression.rows.repeats import first_copies, near_copies
 
+FEWEST_MATCHED = 12
 MOST_FURTHER_GROUPS = 3000  # In all the groupings but the largest. Their cost grows as the cube.
 
 
@@ -53,6 +54,23 @@ def levels_within(groups: Groups, response: Vector) -> int:
     some = np.empty(groups.codes.max() + 1)
     some[groups.codes] = response
     return len(some) if (some[groups.codes] == response).all() else 0
+
+
+def refuse_matched(groups: Groups, events: Vector) -> None:
+    """Random levels can only make groups differ more than by chance. Where they differ far less, they were matched."""
+    from scipy import special
+
+    sizes, counts, share = np.bincount(groups.codes), np.bincount(groups.codes, events), events.mean()
+    sizes, counts = sizes[sizes > 1], counts[sizes > 1]
+    if len(sizes) < FEWEST_MATCHED or not counts.all():
+        return
+    is_fixed = not np.ptp(counts) and (counts < sizes).all() and counts[0] == 1
+    scatter = ((counts - share * sizes) ** 2 / sizes).sum() / max(share * (1 - share), 1e-300)
+    if 0 < share < 1 and (is_fixed or special.chdtr(len(sizes) - 1, scatter) < 1e-8):
+        raise InputError(
+            f"Each group of {groups.column} has about the same share of events, as matched cases and controls do. That "
+            "needs conditional logistic regression, which Ashwood lacks; random levels would understate every effect."
+        )
 
 
 def unlabelled(found: list[Groups]) -> list[Notice]:

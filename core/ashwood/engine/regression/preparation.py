@@ -68,6 +68,7 @@ def _categories(source: Source, x: Predictors, intercept: bool) -> dict[str, Cat
             shares = x.built.centred.fills[x.built.kept[own]]
             # A level with hardly any rows is so uncertain that it would blur the median.
             references = np.flatnonzero(shares > min(0.1 * shares.max(), 5 / len(x.rows.roots)))
+            references = references[:1] if len(own) == 2 else references  # People quote the difference of two.
             is_whole = intercept and len(own) == len(terms.categories(name)) <= MOST_LEVELS
             found[name] = Category(own, references if is_whole else own[:0])
     return found
@@ -105,6 +106,8 @@ def _normal(rows: weighing.Rows, x: Predictors, family: Family) -> Steps[_Posed]
 def _linked(rows: weighing.Rows, outcomes: Outcomes) -> Steps[_Posed]:
     from ashwood.engine.regression.families.linearising import likelihood_of, linearise, null_scores
 
+    for groups in rows.groups if outcomes.family == "binary" else ():
+        grouping.refuse_matched(groups, outcomes.values)
     roles, source, likelihood = rows.roles, rows.source, likelihood_of(outcomes, rows.roles.response)
     plain = yield from build_predictors(source._replace(is_compact=True), rows.equal, roles)
     filler = filling.filler_for(source, plain, null_scores(likelihood)) if roles.missing != "mean" else None

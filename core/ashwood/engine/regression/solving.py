@@ -61,9 +61,11 @@ def _noise_warnings(prepared: Prepared, result: RegressionResult) -> list[Notice
 def _of_family(
     table: Table, roles: Roles, prepared: Prepared, result: RegressionResult
 ) -> tuple[RegressionResult, list[Notice]]:
-    from ashwood.engine.regression.families.finishing import about_the_family, checked_for_proportion
+    from ashwood.engine.regression.families.finishing import about_the_family, about_the_spread, checked_for_proportion
 
+    assert prepared.linearised
     notices = about_the_family(result, roles.response, roles.event)
+    notices += about_the_spread(prepared.linearised, result, table.in_source(prepared.rows))
     notices += [
         Notice("one_outcome_a_group", {"column": own.column})
         for own in prepared.groups

@@ -36,18 +36,22 @@ def numeric_columns(result: RegressionResult) -> list[str]:
 
 
 def scant_products(terms: Terms, table: Table, rows: Indices) -> set[str]:
-    """Those that single out a few rows, by whether each of the two factors has its commonest value."""
+    """Those that single out a few rows, by whether each of the two factors has its commonest value.
+
+    A row with a gap in either is not counted.
+    """
     used, pairs = np.unique(terms.pairs, return_inverse=True)
-    is_common = np.zeros((len(used), len(rows)), bool)
-    for own, place in zip(is_common, used.tolist(), strict=True):
+    kinds = np.zeros((len(used), len(rows)), np.int8)
+    for own, place in zip(kinds, used.tolist(), strict=True):
         values = table.numbers(column := terms.columns[terms.owners[place]])[rows]
+        is_missing = np.isnan(values)
         if column in terms.levels:
             values = values == table.levels[column].index(
                 terms.levels[column][place - np.searchsorted(terms.owners, terms.owners[place])]
             )
-        distinct, counts = np.unique(values, return_counts=True)
-        own[:] = (values == distinct[np.argmax(counts)]) & (counts.max() > len(rows) / 4)
-    cells = (np.bincount(2 * is_common[i] + is_common[j]) for i, j in pairs.reshape(-1, 2))
+        distinct, counts = np.unique(values[~is_missing], return_counts=True)
+        own[:] = np.where(is_missing, 4, (values == distinct[np.argmax(counts)]) & (counts.max() > counts.sum() / 4))
+    cells = (np.bincount(2 * kinds[i] + kinds[j])[:4] for i, j in pairs.reshape(-1, 2))
     return {name for name, own in zip(terms.products, cells, strict=True) if (own[own > 0] < LEAST_ROWS).any()}
 
 

@@ -42,4 +42,5 @@ def round_times(link: Link) -> Vector:
 def surviving(link: Link, etas: Vector, times: Vector) -> Matrix:
     """For each ln relative hazard, the chance of having no event up to each time."""
     hazards = np.r_[0, link.hazards][np.searchsorted(link.times, times, side="right")]
-    return np.asarray(np.exp(-np.outer(np.exp(etas), hazards)))
+    shares: Matrix = np.exp(-np.outer(np.exp(etas), hazards))
+    return shares

@@ -9,17 +9,23 @@ from ashwood.views.regression.families import WORDS
 
 ENDINGS = {
     "stalled": "The solver stalled far from the answer",
-    "limit": "The solver reached its iteration limit before it converged",
+    "limit": "The fit reached an iteration limit before it converged",
     "cycling": "The solver is cycling between answers",
     "diverged": "The solver diverged",
 }
 
 
+def _clear_covariates(result: RegressionResult) -> str:
+    both = zip(result.adjustment.covariates.names, result.covariate_interval, strict=True)
+    return listing([name for name, (low, high) in both if low * high > 0], 5) if result.link else ""
+
+
 def _of_covariates(result: RegressionResult) -> str:
-    if not (result.link and (names := result.adjustment.covariates.names)):
+    if not (result.link and result.adjustment.covariates.names):
         return "This copy hides every predictor"
-    clear = [name for name, (low, high) in zip(names, result.covariate_interval, strict=True) if low * high > 0]
-    return f"The 95% interval of the {WORDS[result.family].ratio} excludes 1 for {listing(clear, 5) or 'no covariate'}"
+    interval = f"95% interval of the {WORDS[result.family].ratio}"
+    clear = _clear_covariates(result)
+    return f"The {interval} excludes 1 for {clear}" if clear else f"Every covariate's {interval} includes 1"
 
 
 def _findings(result: RegressionResult) -> str:
@@ -51,7 +57,8 @@ def _explained(result: RegressionResult) -> str:
     share, cv = result.variance_explained, result.cross_validation
     if result.link and cv:
         words = WORDS[result.family]
-        return f"; on held-out rows its {words.concordance} is {cv.concordance:.2f}, and its {words.loss} {cv.loss:.3g}"
+        ranking = "" if np.isnan(cv.concordance) else f", and its {words.concordance} {cv.concordance:.2f}"
+        return f"; on held-out rows its {words.loss} is {cv.loss:.3g}{ranking}"
     held_out = f" ({max(cv.variance_explained, 0):.0%} in cross-validation)" if cv else ""
     if not result.explains_new_rows:
         return f" and explains {share:.0%} of the variance in its own rows{held_out}"
@@ -66,4 +73,5 @@ def regression_headline(result: RegressionResult, status: Status) -> str:
         return f"{ENDINGS[status]}, so do not trust these coefficients."
     event = f"For the event {result.link.levels[-1]}: " if result.link and result.family == "binary" else ""
     findings = _findings(result)
+    findings += f". {_of_covariates(result)}" if result.names and _clear_covariates(result) else ""
     return f"{event}{findings[0].lower() + findings[1:] if event else findings}. The fit converged{_explained(result)}."

@@ -97,7 +97,9 @@ def _baseline(result: RegressionResult, link: Link) -> Sheet:
 
 
 def _proportionality(link: Link) -> Sheet:
-    chance = Heading("p", "A small one says that this hazard ratio changes with time.", "probability")
+    chance = Heading(
+        "p for a constant hazard ratio", "A small one says that this hazard ratio changes with time.", "probability"
+    )
     rows = [{Heading("Term"): name or "The whole risk", chance: p} for name, p in link.proportionality.items()]
     return Sheet("proportionality", "Proportional hazards", by_row(rows))
 

@@ -4,11 +4,12 @@ from dataclasses import replace
 
 import numpy as np
 
-from ashwood.api import Covariance, Fit, Notice, Vector, listing
+from ashwood.api import Covariance, Fit, Indices, Notice, Vector, listing
 from ashwood.engine.regression.families.linearising import Linearised
 from ashwood.engine.regression.families.predicting import mean_responses
 from ashwood.engine.regression.linear import linear_predictor
 from ashwood.records.results import Z_95, Link, Observed, RegressionResult
+from ashwood.tables.names import row_numbers
 from ashwood.tables.outcomes import Outcomes
 from ashwood_algorithms.regression.designs import Columns
 from ashwood_algorithms.regression.families.likelihoods import Counts, Ratings
@@ -109,8 +110,18 @@ def checked_for_proportion(result: RegressionResult, stored: Columns) -> tuple[R
     chances = proportionality(RiskSets(seen.observed, seen.events), seen.fitted, values)
     by_term = dict(zip(("", *(names[index] for index in checked)), chances.tolist(), strict=True))
     failed = [name for name, chance in by_term.items() if chance * len(by_term) < UNLIKELY]
-    notice = Notice("not_proportional", {"columns": listing([name for name in failed if name] or ["the whole risk"])})
+    notice = Notice("not_proportional", {"columns": listing([name for name in failed if name] or ["some predictor"])})
     return replace(result, link=replace(link, proportionality=by_term)), [notice] if failed else []
+
+
+def about_the_spread(found: Linearised, result: RegressionResult, numbers: Indices) -> list[Notice]:
+    """Counts that vary far beyond their family, and the rows behind that. `numbers` are the rows' in the file."""
+    if not (isinstance(counts := found.likelihood, Counts) and counts.inflation > 2 and (seen := result.observed)):
+        return []
+    squares = ((seen.observed - seen.fitted) / (1 + counts.dispersion * seen.fitted)) ** 2
+    far = numbers[np.argsort(-squares)[: np.count_nonzero(squares > 0.15 * squares.sum())]]
+    notices = [Notice("wider_counts", {"factor": counts.inflation**0.5})]
+    return [*notices, Notice("far_counts", {"count": len(far), "rows": row_numbers(far)})] if len(far) else notices
 
 
 def about_the_family(result: RegressionResult, name: str, status: str) -> list[Notice]:
@@ -119,7 +130,8 @@ def about_the_family(result: RegressionResult, name: str, status: str) -> list[N
     assert seen and link
     facts: dict[str, str | int | float] = {"column": name, "rows": len(seen.rows)}
     if result.family == "count":
-        return [Notice("count", facts | {"dispersion": link.dispersion})]
+        is_poisson = link.dispersion * seen.observed.mean() < 0.01
+        return [Notice("poisson" if is_poisson else "count", facts | {"dispersion": link.dispersion})]
     if result.family == "ordinal":
         return [Notice("ordinal", facts | {"levels": " < ".join(link.levels)})]
     events = seen.observed if seen.events is None else seen.events

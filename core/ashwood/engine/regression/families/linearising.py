@@ -12,7 +12,7 @@ from ashwood.engine.regression.predictors import Predictors, Source
 from ashwood.records.results import Filler
 from ashwood.tables.outcomes import Outcomes
 from ashwood_algorithms.regression.designs import Projection, RowScales, build
-from ashwood_algorithms.regression.families import propagation
+from ashwood_algorithms.regression.families import propagation, seeds
 from ashwood_algorithms.regression.families.corrections import Around, Stretch, corrections, stretch_for
 from ashwood_algorithms.regression.families.likelihoods import Binary, Counts, Likelihood, Ratings, Sites
 from ashwood_algorithms.regression.families.propagation import Pilot, Setting
@@ -64,6 +64,18 @@ def _weakening(groups: list[Groups], response: Vector) -> float:
     return float(sizes @ sizes / sizes.sum())
 
 
+def _first_columns(plain: Predictors, likelihood: Likelihood) -> Indices:
+    X, scores = plain.built.X, plain.covariates.freed(null_scores(likelihood))
+    found = seeds.with_long_tails(X, plain.built.centred.peaks[plain.built.kept], scores)
+    if not (isinstance(likelihood, Counts) and len(plain.built.kept)):
+        return found
+    plain.rows.centre(logs := (np.log(likelihood.y + 0.5) - likelihood.offsets)[:, None])
+    return np.union1d(
+        found,
+        seeds.of_counts(RegressionData(X, plain.covariates.freed(logs[:, 0]), plain.dof, 1.0, plain.built.scales)),
+    )
+
+
 def _is_slight(change: Vector, roots: Vector) -> bool:
     """Whether the rows that a prepared change concerns would keep about the same weights."""
     return bool(change**2 @ (change / roots) ** 2 <= SLIGHT**2 * (change @ change))
@@ -81,7 +93,7 @@ def linearise(
     p, with_gaps = len(source.terms.names), source.stored
     filler = filler if filler and plain.gaps[filler.columns].any() else None
     source = filling.with_gaps_filled(source, filler) if filler else source
-    covariates, chosen = p + np.flatnonzero(plain.from_basis.any(axis=1)), np.zeros(0, np.int64)
+    covariates, chosen = p + np.flatnonzero(plain.from_basis.any(axis=1)), _first_columns(plain, likelihood)
     varying = [own.codes for own in groups if not levels_within(own, outcomes.values)]
     setting = Setting(np.zeros(0), plain.rows.intercept, varying, weakening=_weakening(groups, outcomes.values))
     pilot, scales = Pilot.start(likelihood), np.zeros(0)
@@ -160,7 +172,7 @@ def _posed(
     x = yield from _with_design(source, x, stretch)
     data = RegressionData(x.built.X, y + stretch.shift * stretch.direction, x.dof, 1.0, x.built.scales, known_sigma=1.0)
     if len(x.built.kept):
-        found = corrections(data.X, data.y, fitted, around, stretch, chosen)
+        found = corrections(data.X, data.y, fitted, around, stretch, chosen, isinstance(pilot.likelihood, Counts))
         data = replace(data, prior_offsets=found.offsets, extra_precisions=found.precisions)
     sds = np.sqrt(plain.built.X.squared_norms / plain.dof)
     return Linearised(x, data, sites, stretch, pilot.likelihood, pilot.change < 5 * FINE, sds)
