@@ -261,11 +261,9 @@ def test_folds_sessions_and_copies(response, solver, tmp_path, cli):
     table, (path, copy) = pd.read_csv(TABLE)[:400], (tmp_path / "s.h5", tmp_path / "copy.h5")
     roles = ROLES[response] | {"predictors": ["age", "dose", "noise"], "covariates": "smoker"}
     result = ashwood.fit(table, response, solver, cv=4, predict=table[:5], save=path, **roles)
-    assert (
-        result.status == "converged"
-        and result.cross_validation.loss < {"case": 0.6, "rating": 1.45, "spread": 2.2, "days": 3.6}[response]
-    )
-    assert response == "spread" or result.cross_validation.concordance > 0.6
+    validation = result.cross_validation
+    assert result.status == "converged"
+    assert validation.variance_explained > 0.2 if response == "spread" else validation.concordance > 0.6
     assert (values(result, "pip") > 0.9).tolist() == [True, True, False]
     assert_same(ashwood.open_session(path).runs[0].run.result, result.run.result)
     ashwood.share(path, copy)

@@ -26,7 +26,8 @@ WORDS = {
 @np.errstate(over="ignore")
 def ratios(means: Vector, intervals: Matrix) -> Matrix:
     """Three rows: the ratios, and the ends of their intervals."""
-    return np.exp(np.array([means, *intervals.T]))
+    found: Matrix = np.exp(np.array([means, *intervals.T]))
+    return found
 
 
 def round_times(link: Link) -> Vector:
@@ -35,7 +36,7 @@ def round_times(link: Link) -> Vector:
         return np.zeros(0)
     unit = 10 ** np.floor(np.log10(link.times[-1] / 5))
     step = next(unit * factor for factor in (1, 2, 5, 10) if link.times[-1] / (unit * factor) < 9)
-    return np.arange(1, link.times[-1] // step + 1) * step
+    return np.arange(1, int(link.times[-1] // step) + 1) * float(step)
 
 
 @np.errstate(over="ignore", invalid="ignore")
