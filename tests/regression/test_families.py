@@ -160,6 +160,15 @@ def test_matched_pairs_are_refused():
         ashwood.fit(table, "y", groups="pair")
 
 
+@pytest.mark.parametrize("seed", range(6))
+def test_chance_columns_do_not_replace_a_few_that_separate(seed):
+    rng = np.random.default_rng(seed)
+    X, b = rng.standard_normal((1150, 1000)), np.array([7, -6, 5, 4])
+    y = X[:, :4] @ b + rng.logistic(size=1150) > 0
+    chances = ashwood.fit(X[:150], y[:150]).predict(X[150:])
+    assert -np.log(np.where(y[150:], chances, 1 - chances)).mean() < 0.3
+
+
 def test_many_strong_effects_survive_near_separation():
     rng = np.random.default_rng(0)
     X, b = rng.standard_normal((3000, 40)), 2 * rng.standard_normal(40)

@@ -20,6 +20,7 @@ MOST_CELLS, FEWEST = 2e7, 100
 NEGLIGIBLE = 0.1
 WIDTH = 40.0  # Of a usual effect, in sampling variances.
 MOST_STRETCH = 10.0
+SEPARATED = 2.0  # Times what the sites say the fit is worth.
 CHANCE_EXCESS = 1.2
 CERTAIN = 9.0  # In ln posterior odds.
 
@@ -56,15 +57,28 @@ class Around(NamedTuple):
         return fall(self.rows, self.etas, change / self.roots) / self.weakening
 
 
-def stretch_for(around: Around, y: Vector, fitted: Vector, basis: Matrix) -> Stretch:
-    """It keeps clear of the covariates' `basis`, and leaves the slope at the pilot's fit as it is."""
+def extra_weight(around: Around, fitted: Vector, columns: int) -> float:
+    """For every row. Where fewer rows count than there are columns, some chance columns fit those few as well as the
+    pilot's do, and only the rows that are safely on their side can tell against them.
+    """
+    weights, seen = around.roots**2, float(fitted @ fitted)
+    share = 1 - weights.sum() ** 2 / (weights @ weights) / columns
+    unseen = 2 * around.fall(-fitted) - SEPARATED * seen
+    return float(share * unseen / np.square(fitted / around.roots).sum()) if share > 0 and unseen > 1 else 0.0
+
+
+def stretch_for(around: Around, y: Vector, fitted: Vector, basis: Matrix, known: float) -> Stretch:
+    """It keeps clear of the covariates' `basis`, and leaves the slope at the pilot's fit as it is.
+
+    `known` is the precision of the fit's scale, without any extra weight.
+    """
     direction = fitted - basis @ np.linalg.lstsq(basis, fitted)[0]
     seen, true, size = float(fitted @ fitted), 2 * around.fall(-fitted), float(np.linalg.norm(direction))
     if not (true > seen and size > 1e-3):
-        return Stretch(np.zeros(len(y)))
+        return Stretch(np.zeros(len(y)), doubt=max(1 / max(known, 4) - 1 / max(seen, 4), 0))
     direction, factor = direction / size, min(float(np.sqrt(1 + (true - seen) / size**2)), MOST_STRETCH)
     shift = (factor - 1) * size + (1 / factor - 1) * float(direction @ (y - fitted))
-    return Stretch(direction, factor, shift, 1 / max(seen, 4) - 1 / max(seen + (factor**2 - 1) * size**2, 4))
+    return Stretch(direction, factor, shift, 1 / max(known, 4) - 1 / max(seen + (factor**2 - 1) * size**2, 4))
 
 
 def _of_others(X: Design, around: Around, scores: Vector, variance: float) -> Corrections:

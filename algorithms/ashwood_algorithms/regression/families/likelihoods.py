@@ -49,6 +49,11 @@ class Sites(NamedTuple):
         weights *= self.weights.sum() / weights.sum()
         return self._replace(weights=weights, targets=fitted + slopes / weights)
 
+    def firmed(self, fitted: Vector, extra: float) -> Self:
+        """With the same slopes at the fit, and more weight in every row."""
+        weights = self.weights + extra
+        return self._replace(weights=weights, targets=fitted + (self.targets - fitted) * self.weights / weights)
+
     def weakened(self, factor: float) -> Self:
         return self._replace(
             weights=self.weights / factor, precision=self.precision / factor, weakening=self.weakening * factor

@@ -76,10 +76,11 @@ class Pilot:
         return cls(likelihood.advanced(still, cavity), cavity, nothing, nothing, cavity.means)
 
 
-def weighed(setting: Setting, pilot: Pilot, tame: bool = False) -> tuple[Sites, RowScales]:
+def weighed(setting: Setting, pilot: Pilot, tame: bool = False, extra: float = 0.0) -> tuple[Sites, RowScales]:
     """The sites, and what makes them equally precise and independent."""
     sites = pilot.likelihood.sites(pilot.cavity).weakened(setting.weakening)
-    sites = sites.tamed(pilot.etas + pilot.nuisance) if tame else sites
+    if tame:
+        sites = sites.tamed(fitted := pilot.etas + pilot.nuisance).firmed(fitted, extra)
     roots = (1 / sites.weights + setting.doubt) ** -0.5
     if not setting.groups:
         return sites, RowScales(roots, setting.intercept)

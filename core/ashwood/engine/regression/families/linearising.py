@@ -13,7 +13,7 @@ from ashwood.records.results import Filler
 from ashwood.tables.outcomes import Outcomes
 from ashwood_algorithms.regression.designs import Projection, RowScales, build
 from ashwood_algorithms.regression.families import propagation, seeds
-from ashwood_algorithms.regression.families.corrections import Around, Stretch, corrections, stretch_for
+from ashwood_algorithms.regression.families.corrections import Around, Stretch, corrections, extra_weight, stretch_for
 from ashwood_algorithms.regression.families.likelihoods import Binary, Counts, Likelihood, Ratings, Sites
 from ashwood_algorithms.regression.families.propagation import Pilot, Setting
 from ashwood_algorithms.regression.families.survival import Survival
@@ -159,16 +159,24 @@ def _posed(
     source: Source, plain: Predictors, setting: Setting, pilot: Pilot, scales: Vector, chosen: Indices
 ) -> Steps[Linearised]:
     """`scales` are the covariates'."""
-    (sites, rows), count = propagation.weighed(setting, pilot, tame=True), len(scales)
-    precision = np.zeros((count + len(sites.drift),) * 2)
+    count = len(scales)
     of_covariates = propagation.prior_precision(setting.columns[:, :count], pilot.variances[:count])
-    precision[:count, :count], precision[count:, count:] = of_covariates * np.outer(scales, scales), sites.precision
-    x = _under_prior(source, plain, rows, sites.nuisance, precision)
-    both = np.array([sites.targets, setting.columns[:, count:] @ pilot.effects[count:] + pilot.dense]).T
-    rows.centre(both)
-    y, fitted = x.covariates.freed(both).T
-    around = Around(pilot.likelihood.rows, pilot.etas, rows.roots, sites.weakening)
-    stretch = stretch_for(around, y, fitted, x.basis)
+
+    def weighed(extra: float) -> tuple[Sites, Predictors, Around, Vector, Vector]:
+        sites, rows = propagation.weighed(setting, pilot, tame=True, extra=extra)
+        precision = np.zeros((count + len(sites.drift),) * 2)
+        precision[:count, :count], precision[count:, count:] = of_covariates * np.outer(scales, scales), sites.precision
+        x = _under_prior(source, plain, rows, sites.nuisance, precision)
+        both = np.array([sites.targets, setting.columns[:, count:] @ pilot.effects[count:] + pilot.dense]).T
+        rows.centre(both)
+        y, fitted = x.covariates.freed(both).T
+        return sites, x, Around(pilot.likelihood.rows, pilot.etas, rows.roots, sites.weakening), y, fitted
+
+    sites, x, around, y, fitted = weighed(0.0)
+    known = float(fitted @ fitted)
+    if extra := extra_weight(around, fitted, max(len(plain.built.kept), 1)):
+        sites, x, around, y, fitted = weighed(extra)
+    stretch = stretch_for(around, y, fitted, x.basis, known)
     x = yield from _with_design(source, x, stretch)
     data = RegressionData(x.built.X, y + stretch.shift * stretch.direction, x.dof, 1.0, x.built.scales, known_sigma=1.0)
     if len(x.built.kept):
