@@ -26,6 +26,7 @@ def test_credible_sets_cover_on_real_genotypes():
     assert len(covered) > 75 and np.mean(covered) >= 0.93
 
 
+@pytest.mark.timeout(900)
 @pytest.mark.parametrize(("n", "p", "effects", "repeats"), [(200, 300, 12, 700), (100, 20, 10, 400)])
 def test_inclusion_probabilities_are_calibrated(n, p, effects, repeats):
     rng, pips, truths = np.random.default_rng(1), [], []

@@ -13,7 +13,7 @@ from ashwood.records.problems import Roles
 from ashwood.records.results import LINKED
 from ashwood.tables.columns import as_written
 from ashwood.tables.names import loose, row_numbers
-from ashwood.tables.values import numeric, refuse_doubts
+from ashwood.tables.values import numeric
 
 EVENT_WORDS = ("1", "true", "yes", "case", "cases")
 GRADES = ("a b c d e f g h ", "0 i ii iii iv v ")
@@ -259,7 +259,6 @@ def family_of(table: Table, roles: Roles) -> Family:
 
 def outcomes_of(table: Table, roles: Roles, known: Collection[str]) -> Outcomes:
     """`known` are the solver's families."""
-    refuse_doubts(table, [name for name in (roles.response, roles.event, roles.exposure) if name])
     name, family = roles.response, family_of(table, roles)
     if family == "ordinal" and len(_distinct(table, name)[0]) < 2:
         raise InputError(

@@ -10,7 +10,7 @@ from ashwood.records.results import POOLED, Terms
 from ashwood.tables.cells.numbers import MISSING, WORDS
 from ashwood.tables.names import loose, row_numbers
 from ashwood.tables.roles import MOST_LEVELS
-from ashwood.tables.values import numeric, refuse_doubts
+from ashwood.tables.values import numeric
 from ashwood_algorithms.regression.designs import Columns
 
 MOST_CATEGORIES = 1000
@@ -102,7 +102,6 @@ def usable_rows(
     table: Table, roles: Roles, y: Vector, predictors: tuple[str, ...], groupings: tuple[str, ...]
 ) -> tuple[Indices, list[Notice]]:
     """The rows that can be fitted, and notes on the others."""
-    refuse_doubts(table, [name for name in (roles.errors, roles.weights, *predictors, *roles.covariates) if name])
     notes = []
 
     def note(left_out: Indices, kind: str) -> None:
