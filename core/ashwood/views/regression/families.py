@@ -36,7 +36,7 @@ def round_times(link: Link) -> Vector:
         return np.zeros(0)
     unit = 10 ** np.floor(np.log10(link.times[-1] / 5))
     step = next(unit * factor for factor in (1, 2, 5, 10) if link.times[-1] / (unit * factor) < 9)
-    return np.arange(1, int(link.times[-1] // step) + 1) * float(step)
+    return np.asarray(np.arange(1, link.times[-1] // step + 1) * step, np.float64)
 
 
 @np.errstate(over="ignore", invalid="ignore")
