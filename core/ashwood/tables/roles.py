@@ -156,13 +156,14 @@ def with_role(table: Table, roles: Roles, names: Sequence[str], role: str) -> Ro
 
 def role_of_each(table: Table, roles: Roles) -> dict[str, str]:
     """In a word, for each column that has one."""
+    chosen = chosen_columns(table, roles)
     return (
         dict.fromkeys(table.labels, "label")
-        | dict.fromkeys(chosen_columns(table, roles).predictors, "predictor")
+        | dict.fromkeys(chosen.predictors, "predictor")
         | dict.fromkeys(roles.ignored, "ignored")
         | dict.fromkeys(roles.covariates, "covariate")
         | {getattr(roles, key): key.replace("id", "ID") for key in SINGLE_ROLES}
-        | dict.fromkeys(chosen_columns(table, roles).groups, "grouping")
+        | dict.fromkeys(chosen.groups, "grouping")
     )
 
 

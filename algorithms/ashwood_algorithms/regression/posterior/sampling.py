@@ -90,6 +90,11 @@ class Sums:
             np.zeros(p),
         )
 
+    @property
+    def dense_share(self) -> float:
+        """Of the sweeps, those that had a dense part."""
+        return float(self.drawn_taus[1:].sum() / self.sweeps)
+
     def add(self, chain: int, done: Round) -> None:
         columns, swept, sweeps = done.columns, done.swept, len(done.swept.counts)
         self.columns[columns] += swept.sums

@@ -48,7 +48,7 @@ def _kept_draws(drawing: Drawing, mean: Vector) -> tuple[Matrix, Matrix]:
 
 def _moments(model: Model, sampled: Sampled, dense_mean: Vector, scatter: Matrix) -> Matrix:
     """The means of what `moves` sums, for the columns in their own order."""
-    sums, share = sampled.sums, float(sampled.sums.drawn_taus[1:].sum() / sampled.sums.sweeps)
+    sums, share = sampled.sums, sampled.sums.dense_share
     moments, seldom = sums.columns / sums.sweeps, np.flatnonzero(sums.visits < len(sums.draws))
     # A column that is seldom in a pool is known better from the screenings.
     visits = sampled.invited[seldom, None] * len(sums.draws)
@@ -109,10 +109,7 @@ def without_inclusion(fit: Fit) -> Fit:
 def summarise(data: RegressionData, model: Model, sampled: Sampled, scores: Vector) -> Fit:
     X, sums, twins, p = model.X, sampled.sums, find_twins(model.X), len(model.order)
     drawing = Drawing(model, sums.draws, np.where(scores < 0, -1.0, 1.0), data.seed)
-    dense_share, dense_chance = (
-        float(sampled.sums.drawn_taus[1:].sum() / sampled.sums.sweeps),
-        float(sums.taus[1:].sum() / sums.sweeps),
-    )
+    dense_share, dense_chance = sums.dense_share, float(sums.taus[1:].sum() / sums.sweeps)
     dense_mean = model.data.spectrum.correlate(X, sums.dense_residual / sums.sweeps) if dense_share else np.zeros(p)
     mean = twins.split(sums.means[np.argsort(model.order)] / sums.sweeps + dense_mean)
     factor, scatter = _kept_draws(drawing, mean)

@@ -15,7 +15,7 @@ from ashwood.system.memory import check_memory
 from ashwood.tables.names import row_numbers
 from ashwood.tables.notes import notices_of
 from ashwood.tables.outcomes import Outcomes, outcomes_of
-from ashwood.tables.roles import MOST_LEVELS, chosen_columns
+from ashwood.tables.roles import MOST_LEVELS, chosen_columns, measured_columns
 from ashwood.tables.values import refuse_doubts
 from ashwood.wording import sentences
 from ashwood_algorithms.regression import designs
@@ -151,8 +151,7 @@ def _adjustment(source: Source, posed: _Posed, weight_scale: float) -> Adjustmen
 def prepare(table: Table, roles: Roles, solver: PluginItem, seed: int, only: Indices | None = None) -> Steps[Prepared]:
     """`only` restricts it to some of the usable rows, as for one fold."""
     names, groupings, notes = chosen_columns(table, roles)
-    explaining = roles.errors, roles.weights, *names, *roles.covariates
-    refuse_doubts(table, [name for name in (roles.response, roles.event, roles.exposure, *explaining) if name])
+    refuse_doubts(table, [*measured_columns(roles), *names, *roles.covariates])
     outcomes = outcomes_of(table, roles, solver.families)
     if not names and not (roles.covariates and outcomes.family in LINKED):
         reasons = [f"There are no predictors: choose at least one column beside {roles.response}.", *sentences(notes)]
